@@ -1,0 +1,1 @@
+//! The vocabulary that every omp crate shares.
