@@ -1,0 +1,142 @@
+//! Child processes, each in a group of its own that ends with its owner.
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use std::{
+    io::{self, Write},
+    os::unix::process::CommandExt,
+    path::PathBuf,
+    process::{Command, Output, Stdio},
+    time::Duration,
+};
+use tokio::io::AsyncWriteExt;
+
+/// How long a group has between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_millis(300);
+
+/// Keeps the list of live groups and kills them when its input closes, which happens however omp ends, SIGKILL too.
+const WATCHDOG: &str = r#"groups=' '
+while read -r change group; do
+  case $change in
+    +) groups="$groups$group " ;;
+    -) case $groups in *" $group "*) groups="${groups%% $group *} ${groups#* $group }" ;; esac ;;
+  esac
+done
+for group in $groups; do kill -TERM -$group; done
+[ "$groups" = ' ' ] || sleep 0.3
+for group in $groups; do kill -KILL -$group; done"#;
+
+fn tell_watchdog(change: char, group: Pid) {
+    static WATCHER: Mutex<Option<std::process::Child>> = Mutex::new(None);
+    let mut watcher = WATCHER.lock();
+    if watcher.is_none() {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", WATCHDOG]).current_dir("/").process_group(0);
+        *watcher = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok();
+    }
+    if let Some(input) = watcher.as_mut().and_then(|watcher| watcher.stdin.as_mut()) {
+        // Without the watchdog, groups still end on every exit but SIGKILL.
+        let _ = input.write_all(format!("{change} {}\n", group.as_raw_nonzero()).as_bytes());
+    }
+}
+
+/// A process group. Dropping it kills every process in it.
+pub struct Group(Pid);
+
+impl Group {
+    /// Starts `command` in a session of its own, where it cannot reach omp's terminal.
+    pub fn spawn(mut command: Command) -> io::Result<(tokio::process::Child, Self)> {
+        // SAFETY: setsid is async-signal-safe and touches no memory.
+        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+        let child = tokio::process::Command::from(command).spawn()?;
+        let group = child.id().and_then(Self::adopt).expect("a child that has not been awaited has an id");
+        Ok((child, group))
+    }
+
+    /// Takes charge of the group that the process `leader` leads.
+    pub fn adopt(leader: u32) -> Option<Self> {
+        let group = Pid::from_raw(leader.try_into().ok()?)?;
+        tell_watchdog('+', group);
+        Some(Self(group))
+    }
+
+    pub fn id(&self) -> i32 {
+        self.0.as_raw_nonzero().get()
+    }
+
+    pub fn is_alive(&self) -> bool {
+        test_kill_process_group(self.0).is_ok()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        // It fails only when the group has gone already.
+        let _ = kill_process_group(self.0, signal);
+    }
+
+    /// Asks the group to end, gives its leader a moment to do so, then kills what is left.
+    pub async fn terminate(self, leader: &mut tokio::process::Child) {
+        self.signal(Signal::TERM);
+        let _ = tokio::time::timeout(GRACE, leader.wait()).await;
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.signal(Signal::KILL);
+        tell_watchdog('-', self.0);
+    }
+}
+
+/// Runs a command to its end on `input`, and collects what it prints.
+pub async fn output(mut command: Command, input: &[u8], timeout: Duration) -> Result<Output> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (mut child, _group) = Group::spawn(command).with_context(|| format!("Cannot run {program}"))?;
+    let mut stdin = child.stdin.take().expect("stdin was piped");
+    // A command may end without reading its input.
+    let feed = async move { drop(stdin.write_all(input).await) };
+    let finished = tokio::time::timeout(timeout, async { tokio::join!(feed, child.wait_with_output()).1 }).await;
+    Ok(finished.map_err(|_| anyhow::anyhow!("{program} did not finish in {} s", timeout.as_secs()))??)
+}
+
+/// Finds a program in the folders of `path_variable`. Relative ones are passed over: a project could plant a program there.
+pub fn which(program: &str, path_variable: Option<&str>) -> Option<PathBuf> {
+    let folders = std::env::split_paths(path_variable?).filter(|folder| folder.is_absolute());
+    folders
+        .map(|folder| folder.join(program))
+        .find(|path| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok())
+}
+
+/// `git` in `dir`, set up to run none of the repository's hooks, monitors or pagers and to take no optional locks.
+///
+/// Commands that read work-tree content (`status`, `diff`, `add`) can still run a repository's filters;
+/// [`git_without_filters`] closes that too.
+pub fn git(dir: &std::path::Path) -> Command {
+    let mut git = Command::new("git");
+    git.current_dir(dir).env("GIT_TERMINAL_PROMPT", "0").env("GIT_NO_LAZY_FETCH", "1");
+    git.args(["--no-pager", "--no-optional-locks"]);
+    for setting in ["core.fsmonitor=false", "core.hooksPath=/dev/null", "log.showSignature=false"] {
+        git.args(["-c", setting]);
+    }
+    git
+}
+
+/// [`git`] with the filters of the repository's own configuration switched off. Add `--ignore-submodules=dirty`
+/// to `status` and `--no-ext-diff --no-textconv` to `diff`.
+pub async fn git_without_filters(dir: &std::path::Path) -> Result<Command> {
+    let mut list = git(dir);
+    list.args(["config", "--show-scope", "--name-only", "--get-regexp", r"^filter\..*\.(clean|smudge|process)$"]);
+    let listed = output(list, &[], Duration::from_secs(10)).await?;
+    let listed = String::from_utf8_lossy(&listed.stdout);
+    let keys = listed.lines().filter_map(|line| line.split_once('\t'));
+    let keys = keys.filter(|(scope, _)| !["global", "system"].contains(scope)).map(|(_, key)| key);
+    let required = |key: &str| format!("{}.required", key.rsplit_once('.').map_or(key, |(filter, _)| filter));
+    let overrides: Vec<_> = keys.flat_map(|key| [(key.to_owned(), ""), (required(key), "false")]).collect();
+    let mut git = git(dir);
+    git.env("GIT_CONFIG_COUNT", overrides.len().to_string());
+    for (index, (key, value)) in overrides.iter().enumerate() {
+        git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
+    }
+    Ok(git)
+}

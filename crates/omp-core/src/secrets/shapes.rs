@@ -1,0 +1,113 @@
+//! Tokens that can be told by their look.
+
+use std::ops::Range;
+
+pub(super) struct Shape {
+    pub prefix: &'static str,
+    body: Body,
+}
+
+enum Body {
+    /// At least this many letters, digits, `-` and `_`.
+    Token(usize),
+    /// Three such runs with dots between them.
+    Jwt,
+    /// The lines of a PEM private key.
+    PrivateKey,
+    /// The password in `scheme://user:password@host`.
+    UrlPassword,
+}
+
+const fn token(prefix: &'static str, length: usize) -> Shape {
+    Shape { prefix, body: Body::Token(length) }
+}
+
+pub(super) const SHAPES: &[Shape] = &[
+    token("sk-", 24),
+    token("sk_live_", 16),
+    token("rk_live_", 16),
+    token("whsec_", 24),
+    token("ghp_", 30),
+    token("gho_", 30),
+    token("ghu_", 30),
+    token("ghs_", 30),
+    token("ghr_", 30),
+    token("github_pat_", 30),
+    token("glpat-", 20),
+    token("xoxb-", 20),
+    token("xoxp-", 20),
+    token("xapp-", 20),
+    token("AKIA", 16),
+    token("ASIA", 16),
+    token("AIza", 35),
+    token("ya29.", 30),
+    token("gsk_", 40),
+    token("xai-", 40),
+    token("hf_", 30),
+    token("npm_", 36),
+    token("pypi-", 50),
+    token("tvly-", 24),
+    token("pplx-", 40),
+    Shape { prefix: "eyJ", body: Body::Jwt },
+    Shape { prefix: "PRIVATE KEY-----", body: Body::PrivateKey },
+    Shape { prefix: "://", body: Body::UrlPassword },
+];
+
+fn is_token_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_'
+}
+
+fn run_length(text: &str) -> usize {
+    text.bytes().take_while(|byte| is_token_byte(*byte)).count()
+}
+
+/// Random text mixes kinds of characters, unlike a name such as `sk-estimator-with-a-long-label`.
+fn looks_random(body: &str) -> bool {
+    body.bytes().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
+        && body.split(['-', '_']).any(|part| part.len() >= 10)
+}
+
+impl Shape {
+    /// Where the secret lies, given that the prefix stands at `start`. Nothing if what follows is not one.
+    pub(super) fn extents(&self, text: &str, start: usize) -> Vec<Range<usize>> {
+        let body_start = start + self.prefix.len();
+        let rest = &text[body_start..];
+        let starts_word = start == 0 || !is_token_byte(text.as_bytes()[start - 1]) || text[..start].ends_with("\\n");
+        let extent = match self.body {
+            Body::Token(_) | Body::Jwt if !starts_word => None,
+            Body::Token(least) => {
+                let length = run_length(rest);
+                (length >= least && looks_random(&rest[..length])).then_some(start..body_start + length)
+            }
+            Body::Jwt => {
+                let part = |from: usize| rest[from..].strip_prefix('.').map(run_length).filter(|length| *length >= 10);
+                let after = |from: usize| part(from).map(|length| from + 1 + length);
+                after(run_length(rest)).and_then(after).map(|end| start..body_start + end)
+            }
+            Body::UrlPassword => url_password(rest).map(|range| body_start + range.start..body_start + range.end),
+            Body::PrivateKey => return key_lines(text, body_start),
+        };
+        extent.into_iter().collect()
+    }
+}
+
+fn url_password(rest: &str) -> Option<Range<usize>> {
+    let authority = &rest[..rest.find(|c: char| c.is_whitespace() || "/\"'`".contains(c)).unwrap_or(rest.len())];
+    let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
+    let is_variable = password.starts_with(['$', '{', '<', '%']);
+    (!is_variable && super::sources::could_be_secret(password)).then(|| user.len() + 1..user.len() + 1 + password.len())
+}
+
+/// Each base64 line is a secret of its own, so that the line numbers around it stay as they are.
+fn key_lines(text: &str, body_start: usize) -> Vec<Range<usize>> {
+    const MAX_KEY_BYTES: usize = 16_000;
+    let body = crate::text::head(&text[body_start..], MAX_KEY_BYTES);
+    let header = crate::text::tail(&text[..body_start], 40);
+    if !header.rsplit('\n').next().is_some_and(|line| line.contains("BEGIN")) {
+        return Vec::new();
+    }
+    let body = &body[..body.find("-----").unwrap_or(body.len())];
+    let lines = body.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c)).filter(|run| run.len() >= 32);
+    let offset = |run: &str| run.as_ptr() as usize - text.as_ptr() as usize;
+    lines.map(|run| offset(run)..offset(run) + run.len()).collect()
+}

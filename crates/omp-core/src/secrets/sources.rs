@@ -1,0 +1,86 @@
+//! Where secrets are learnt at start: variables, `.env` files and `secrets.yml`.
+
+use super::{MIN_LENGTH, Secrets, Treatment, Vault};
+use crate::{env, fs, paths::Paths, yaml};
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use std::path::Path;
+
+#[derive(Deserialize)]
+struct Listed {
+    #[serde(rename = "type")]
+    kind: String,
+    content: String,
+    mode: Option<String>,
+    replacement: Option<String>,
+    #[serde(default)]
+    flags: String,
+}
+
+fn has_secret_name(name: &str) -> bool {
+    const WORDS: [&str; 10] =
+        ["KEY", "APIKEY", "SECRET", "TOKEN", "PASSWORD", "PASSWD", "PASS", "PGPASSWORD", "CREDENTIAL", "AUTH"];
+    const POINTERS: [&str; 8] = ["PATH", "FILE", "DIR", "URL", "SOCK", "NAME", "HOST", "ID"];
+    let name = name.to_ascii_uppercase();
+    let words: Vec<_> = name.split('_').collect();
+    words.iter().any(|word| WORDS.contains(word)) && !words.last().is_some_and(|last| POINTERS.contains(last))
+}
+
+/// False for values that would mask ordinary text: short ones, paths, and plain words such as `postgres` or `test-key`.
+pub(super) fn could_be_secret(value: &str) -> bool {
+    let is_words = value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_ ".contains(&byte));
+    value.len() >= MIN_LENGTH && !is_words && !(value.starts_with('/') && Path::new(value).exists())
+}
+
+impl Secrets {
+    pub(crate) fn collect(paths: &Paths, env: &env::Env, cwd: &Path) -> Result<Self> {
+        let mut vault = Vault { key_file: paths.data.join("mask.key"), ..Vault::default() };
+        // An untrusted project's `.env` sets nothing, but its keys are secret all the same.
+        let (project, _) = env::read_dotenv(&cwd.join(".env"));
+        let variables = env.all().chain(project.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+        for (_, value) in variables.filter(|(name, value)| has_secret_name(name) && could_be_secret(value.trim())) {
+            vault.add(value.trim());
+        }
+        let project_dirs = crate::config::project_dirs(paths, cwd).into_iter().map(|dir| dir.join(".omp"));
+        for file in project_dirs.chain([paths.agent.clone()]).map(|dir| dir.join("secrets.yml")) {
+            if let Some(text) = fs::read_text(&file)? {
+                // Going on without the list would leak what it names.
+                add_listed(&mut vault, &text).with_context(|| format!("{} is not valid", file.display()))?;
+            }
+        }
+        Ok(Self(Some(Mutex::new(vault))))
+    }
+}
+
+fn add_listed(vault: &mut Vault, text: &str) -> Result<()> {
+    let entries: Option<Vec<serde_json::Value>> =
+        serde_json::from_value(yaml::parse(text)?).ok().context("it must be a list")?;
+    for (index, entry) in entries.into_iter().flatten().enumerate() {
+        // The cause is left out of the message, since it would quote the secret.
+        let invalid = || format!("entry {} needs `type: plain` or `type: regex`, and a quoted `content`", index + 1);
+        let entry: Listed = serde_json::from_value(entry).ok().with_context(invalid)?;
+        let treatment = match entry.mode.is_some_and(|mode| mode.trim().eq_ignore_ascii_case("replace")) {
+            true => Treatment::Replace(entry.replacement.unwrap_or_else(|| "********".to_owned())),
+            false => Treatment::Placeholder,
+        };
+        match entry.kind.trim().to_ascii_lowercase().as_str() {
+            "plain" => {
+                if let Treatment::Replace(stand_in) = treatment {
+                    vault.replacements.insert(entry.content.clone(), stand_in);
+                }
+                vault.add(&entry.content);
+            }
+            "regex" => {
+                let literal = entry.content.strip_prefix('/').and_then(|rest| rest.rsplit_once('/'));
+                let (source, flags) = literal.unwrap_or((&entry.content, ""));
+                let pattern = regress::Regex::with_flags(source, format!("{flags}{}", entry.flags).as_str());
+                vault
+                    .patterns
+                    .push((pattern.with_context(|| format!("entry {} is not a regex", index + 1))?, treatment));
+            }
+            _ => anyhow::bail!(invalid()),
+        }
+    }
+    Ok(())
+}

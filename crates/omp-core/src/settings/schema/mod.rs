@@ -1,0 +1,42 @@
+//! Every setting, by area.
+
+mod agent;
+mod interface;
+mod models;
+mod safety;
+mod tools;
+
+pub use agent::*;
+pub use interface::*;
+pub use models::*;
+pub use safety::*;
+pub use tools::*;
+
+use super::Definition;
+
+/// The areas of the schema with their settings, in the order in which they are listed to users.
+pub fn areas() -> [(&'static str, &'static [&'static Definition]); 5] {
+    [
+        ("Interface", interface::DEFINITIONS),
+        ("Models", models::DEFINITIONS),
+        ("Agent", agent::DEFINITIONS),
+        ("Tools", tools::DEFINITIONS),
+        ("Safety", safety::DEFINITIONS),
+    ]
+}
+
+pub fn definitions() -> impl Iterator<Item = &'static Definition> {
+    areas().into_iter().flat_map(|(_, definitions)| definitions.iter().copied())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn keys_are_unique_and_defaults_have_their_settings_type() {
+        let mut keys = std::collections::HashSet::new();
+        for definition in super::definitions() {
+            assert!(keys.insert(definition.key), "{} is defined twice", definition.key);
+            assert_eq!(definition.check(definition.default()).ok(), Some(definition.default()), "{}", definition.key);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Bytes to text, and text cut to size.
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
+use std::{borrow::Cow, time::Duration};
+
+/// The encoding of `bytes` and the length of their BOM. `complete` is false for the first part of a longer file.
+pub fn encoding_of(bytes: &[u8], complete: bool) -> (&'static Encoding, usize) {
+    if let Some(marked) = Encoding::for_bom(bytes) {
+        return marked;
+    }
+    // The detector's answer for valid UTF-8, at a hundredth of its cost.
+    if Encoding::utf8_valid_up_to(bytes) == bytes.len() {
+        return (UTF_8, 0);
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, complete);
+    (detector.guess(None, Utf8Detection::Allow), 0)
+}
+
+/// The text in `bytes`, without its BOM.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_of(bytes, true).0.decode(bytes).0
+}
+
+/// Whether the start of a file is not text, by git's rule of a NUL byte. UTF-16 is told by its BOM.
+pub fn is_binary(bytes: &[u8]) -> bool {
+    Encoding::for_bom(bytes).is_none() && memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_some()
+}
+
+pub fn unix_newlines(text: &str) -> Cow<'_, str> {
+    if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text.into() }
+}
+
+/// At most the first `bytes` bytes, in whole characters.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// At most the last `bytes` bytes, in whole characters.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// The text on one line, cut to `chars` characters.
+pub fn one_line(text: &str, chars: usize) -> String {
+    let line = head(text.trim_start(), chars * 8).split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
+}
+
+/// The start and end of `text` in about `bytes` bytes, with a mark that says how much is missing.
+pub fn elide(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let (start, end) = (head(text, bytes / 2), tail(text, bytes / 2));
+    format!("{start}\n[… {} bytes left out …]\n{end}", text.len() - start.len() - end.len()).into()
+}
+
+/// A rough count of tokens, for budgets.
+pub fn estimate_tokens(text: &str) -> u64 {
+    text.len().div_ceil(4) as u64
+}
+
+/// `3 files`, `1 file`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Reads `600`, `90s`, `10m`, `30min`, `2h` or `1hr`; a bare number is seconds.
+pub fn parse_duration(text: &str) -> anyhow::Result<Duration> {
+    let text = text.trim().to_ascii_lowercase();
+    let duration = match text.parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => text.parse::<jiff::SignedDuration>().ok().and_then(|duration| duration.try_into().ok()),
+    };
+    let duration = duration.filter(|duration| !duration.is_zero());
+    duration.ok_or_else(|| anyhow::anyhow!("`{text}` is not a duration; write it like 600, 90s, 10m or 2h"))
+}
+
+/// The hunks of a unified diff with three lines of context.
+pub fn unified_diff(before: &str, after: &str) -> String {
+    const CONTEXT: usize = 3;
+    // Most edits touch a few lines of a long file, so only the part between the common ends is compared.
+    let (old, new) = (before.as_bytes(), after.as_bytes());
+    let same_start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let start = memchr::memrchr_iter(b'\n', &old[..same_start]).nth(CONTEXT).map_or(0, |at| at + 1);
+    let same_end =
+        old[same_start..].iter().rev().zip(new[same_start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let common_end = &old[old.len() - same_end..];
+    let spared = memchr::memchr_iter(b'\n', common_end).nth(CONTEXT).map_or(0, |at| same_end - at - 1);
+    let skipped = memchr::memchr_iter(b'\n', &old[..start]).count();
+    let diff = similar::TextDiff::configure()
+        .timeout(Duration::from_millis(500))
+        .diff_lines(&before[start..old.len() - spared], &after[start..new.len() - spared]);
+    let mut hunks = String::new();
+    for group in diff.grouped_ops(CONTEXT) {
+        let (Some(first), Some(last)) = (group.first(), group.last()) else { continue };
+        let span = |from: usize, to: usize| format!("{},{}", skipped + from + usize::from(to > from), to - from);
+        let old_span = span(first.old_range().start, last.old_range().end);
+        hunks += &format!("@@ -{old_span} +{} @@\n", span(first.new_range().start, last.new_range().end));
+        for change in group.iter().flat_map(|op| diff.iter_changes(op)) {
+            hunks += &format!("{}{}\n", change.tag(), change.value().trim_end_matches(['\r', '\n']));
+        }
+    }
+    hunks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_diff_deep_in_a_file_has_its_true_line_numbers() {
+        let before: String = (1..=100).map(|n| format!("{n}\n")).collect();
+        let diff = unified_diff(&before, &before.replace("\n50\n", "\nfifty\n"));
+        assert_eq!(diff, "@@ -47,7 +47,7 @@\n 47\n 48\n 49\n-50\n+fifty\n 51\n 52\n 53\n");
+    }
+
+    #[test]
+    fn durations_are_read_as_people_write_them() {
+        let seconds = |text| parse_duration(text).map(|duration| duration.as_secs()).ok();
+        let read = ["600", "90s", "30min", " 2H ", "1hr", "0", "-5", "soon"].map(seconds);
+        assert_eq!(read, [Some(600), Some(90), Some(1800), Some(7200), Some(3600), None, None, None]);
+    }
+
+    #[test]
+    fn cuts_fall_between_characters() {
+        assert_eq!((head("한글“x”", 4), tail("한글“x”", 5)), ("한", "x”"));
+        assert_eq!(one_line("  한글\n 한글 ", 4), "한글 한…");
+    }
+}
