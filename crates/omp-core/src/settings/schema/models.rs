@@ -1,4 +1,5 @@
 use crate::{ThinkingLevel, settings::definition::settings};
+use serde_json::Value;
 use std::collections::BTreeMap;
 
 settings! {
@@ -6,5 +7,30 @@ settings! {
         "The model for each role (default, smol, slow, plan, or your own), as `provider/id[:thinking]`";
     DEFAULT_THINKING_LEVEL: ThinkingLevel = "defaultThinkingLevel", Choice(&ThinkingLevel::NAMES), r#""high""#, Anywhere,
         "How much a reasoning model thinks, unless its selector says otherwise";
+    ENABLED_MODELS: Vec<Value> = "enabledModels", List, "[]", Trusted,
+        "The models to start with and cycle through: selectors, globs, or `{path, models}` entries";
+    DISABLED_PROVIDERS: Vec<Value> = "disabledProviders", List, "[]", Tightening(both_lists),
+        "Providers that are never used: names, or `{path, providers}` entries";
+    MODEL_PROVIDER_ORDER: Vec<String> = "modelProviderOrder", List, "[]", Trusted,
+        "The providers to prefer when several have the model that you name";
     RETRY_ENABLED: bool = "retry.enabled", Boolean, "true", Anywhere, "Retry a request that failed for a passing reason";
+    RETRY_MAX_RETRIES: u32 = "retry.maxRetries", Number, "10", Anywhere, "Retries of one request on one model";
+    RETRY_BASE_DELAY: u64 = "retry.baseDelayMs", Number, "500", Anywhere,
+        "Milliseconds before the first retry; the wait doubles, up to 8 seconds";
+    RETRY_MAX_DELAY: i64 = "retry.maxDelayMs", Number, "300000", Anywhere,
+        "Give up when a provider asks for a longer wait than this; 0 waits however long";
+    RETRY_MODEL_FALLBACK: bool = "retry.modelFallback", Boolean, "true", Trusted, "Follow `retry.fallbackChains`";
+    RETRY_FALLBACK_CHAINS: BTreeMap<String, Vec<String>> = "retry.fallbackChains", Record, "{}", Trusted,
+        "The models that take over when one keeps failing, by role, `provider/id` or `provider/*`";
+    FIRST_EVENT_TIMEOUT: f64 = "providers.streamFirstEventTimeoutSeconds", Number, "-1", Anywhere,
+        "Seconds to wait for a reply to start; -1 is 300, or 1800 for a server on this machine; 0 is no limit";
+    IDLE_TIMEOUT: f64 = "providers.streamIdleTimeoutSeconds", Number, "-1", Anywhere,
+        "Seconds of silence after which a reply counts as stalled; -1 is as long as for its start; 0 is no limit";
+    CACHE_RETENTION: String = "providers.cacheRetention", Choice(&["auto", "short", "long", "none"]), r#""auto""#, Trusted,
+        "How long a provider keeps the prompt cache; `long` costs more to write";
+}
+
+/// An untrusted project may add to the list, and take nothing off it.
+fn both_lists(current: &Value, project: &Value) -> Option<Value> {
+    Some(current.as_array()?.iter().chain(project.as_array()?).cloned().collect())
 }

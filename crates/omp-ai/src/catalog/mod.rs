@@ -1,0 +1,34 @@
+//! What is known of providers and their models.
+//!
+//! A model is made of layers in the shape of `models.yml`. Later ones win: what its id tells, the built-in table,
+//! the provider's settings, its own entry, the user's `modelOverrides`.
+
+mod discovery;
+mod family;
+mod provider;
+mod table;
+
+pub use provider::{Provider, builtin, read_user_file};
+
+use serde_json::{Map, Value};
+
+/// A provider or a model in the shape of `models.yml`.
+pub type Fields = Map<String, Value>;
+
+pub fn merge(base: &mut Fields, over: &Fields) {
+    for (key, value) in over {
+        match (base.get_mut(key), value) {
+            (Some(Value::Object(inner)), Value::Object(value)) => merge(inner, value),
+            (_, Value::Null) => {}
+            _ => drop(base.insert(key.clone(), value.clone())),
+        }
+    }
+}
+
+pub fn fields(value: Value) -> Fields {
+    if let Value::Object(fields) = value { fields } else { Fields::new() }
+}
+
+pub fn id_of(entry: &Fields) -> &str {
+    entry.get("id").and_then(Value::as_str).unwrap_or_default()
+}

@@ -1,0 +1,199 @@
+//! Providers: the built-in ones, and those of `models.yml`, which have the same shape.
+
+use super::{Fields, discovery::Discovery, family, fields, id_of, merge, table};
+use crate::Model;
+use anyhow::{Context, Result, bail};
+use omp_core::{Config, env::Env, yaml};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::LazyLock,
+};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Auth {
+    #[default]
+    #[serde(alias = "oauth")]
+    ApiKey,
+    None,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Provider {
+    #[serde(skip)]
+    pub id: String,
+    /// Whether `models.yml` or an extension speaks of it.
+    #[serde(skip)]
+    pub configured: bool,
+    pub base_url: Option<String>,
+    pub api: Option<String>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub api_key: Vec<String>,
+    pub auth: Auth,
+    /// Send the key as a bearer token, whatever the wire's own habit.
+    pub auth_header: bool,
+    pub headers: BTreeMap<String, Value>,
+    pub discovery: Option<Discovery>,
+    compat: Fields,
+    models: Vec<Fields>,
+    model_overrides: BTreeMap<String, Fields>,
+    transport: Option<String>,
+    /// The variables that may hold its key.
+    pub env: Vec<String>,
+    base_url_env: Vec<String>,
+    /// A server on the user's own machine, which needs no key.
+    pub local: bool,
+    pub default_model: Option<String>,
+    /// How the ids start of the built-in table's models that it serves.
+    serves: Vec<String>,
+    /// Further ids that it serves.
+    also_serves: Vec<String>,
+    /// Settings for the models whose ids hold a word.
+    routes: BTreeMap<String, Fields>,
+}
+
+fn one_or_many<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    Ok(match Value::deserialize(deserializer)? {
+        Value::Array(values) => values.into_iter().map(text).collect(),
+        value => vec![text(value)],
+    })
+}
+
+/// The built-in providers in order of preference. Each is parsed only when it is used.
+pub fn builtin() -> &'static [(&'static str, &'static RawValue)] {
+    static PROVIDERS: LazyLock<Vec<(&str, &RawValue)>> = LazyLock::new(|| {
+        let by_name: BTreeMap<&str, &RawValue> =
+            serde_json::from_str(include_str!("providers.json")).expect("the built-in providers are JSON");
+        let mut providers: Vec<_> = by_name.into_iter().collect();
+        providers.sort_by_key(|(_, definition)| definition.get().as_ptr());
+        providers
+    });
+    &PROVIDERS
+}
+
+/// The `providers` of the user's `models.yml`, and that file's name.
+pub fn read_user_file(config: &Config) -> Result<(Fields, String)> {
+    for name in ["models.yml", "models.yaml", "models.json"] {
+        let path = config.paths.agent.join(name);
+        let Some(mut file) = yaml::read_mapping(&path)? else { continue };
+        let name = path.display().to_string();
+        return match file.shift_remove("providers") {
+            Some(Value::Object(providers)) => Ok((providers, name)),
+            None | Some(Value::Null) if file.is_empty() => Ok((Fields::new(), name)),
+            _ => bail!("{name} must hold `providers:`, and under it one entry for each provider's name"),
+        };
+    }
+    Ok(Default::default())
+}
+
+impl Provider {
+    /// The built-in provider `id`, if there is one, under `custom`, if that is given.
+    pub fn new(id: &str, custom: Option<&Value>, env: &Env) -> Result<Self> {
+        let known = builtin().iter().find(|(name, _)| *name == id);
+        let mut definition: Fields =
+            known.map(|(_, text)| serde_json::from_str(text.get())).transpose()?.unwrap_or_default();
+        match custom {
+            Some(Value::Object(custom)) => merge(&mut definition, custom),
+            None | Some(Value::Null) => {}
+            Some(_) => bail!("it must hold `key: value` lines"),
+        }
+        let mut provider: Self = serde_path_to_error::deserialize(Value::Object(definition))?;
+        (provider.id, provider.configured) = (id.to_owned(), custom.is_some());
+        if custom.is_none_or(|custom| custom["baseUrl"].is_null())
+            && let Some(url) = provider.base_url_env.iter().find_map(|name| env.get(name))
+        {
+            provider.base_url = Some(with_scheme(url, provider.base_url.as_deref().unwrap_or_default()));
+        }
+        if let Some(transport) = &provider.transport {
+            bail!("`transport: {transport}` is not supported; point `baseUrl` and `api` at one of the gateway's wires");
+        }
+        for entry in provider.models.iter_mut() {
+            if let Some(id @ Value::Number(_)) = entry.get_mut("id") {
+                *id = id.to_string().into();
+            }
+            if id_of(entry).is_empty() {
+                bail!("each of its `models` needs an `id`");
+            }
+        }
+        if provider.discovery.is_some() && provider.base_url.is_none() {
+            bail!("`discovery` needs a `baseUrl`");
+        }
+        Ok(provider)
+    }
+
+    pub fn has_own_models(&self) -> bool {
+        !self.models.is_empty()
+    }
+
+    pub fn needs_key(&self) -> bool {
+        self.auth != Auth::None && !self.local
+    }
+
+    /// The entries that are known without a look at the disk or the network.
+    pub fn entries(&self) -> Vec<Fields> {
+        let own: HashSet<_> = self.models.iter().map(id_of).collect();
+        let served = table::ids(&self.serves).map(|id| id as &str).chain(self.also_serves.iter().map(String::as_str));
+        let served = served.filter(|id| !own.contains(id)).map(|id| fields(json!({"id": id})));
+        self.models.iter().cloned().chain(served).collect()
+    }
+
+    pub fn model(&self, entry: &Fields) -> Result<Model> {
+        let id = id_of(entry);
+        let plain = table::plain_id(id);
+        let mut layers = family::unknown(id);
+        merge(&mut layers, &family::traits(&plain));
+        merge(&mut layers, &table::facts(&plain).unwrap_or_default());
+        if !self.needs_key() {
+            layers.shift_remove("cost");
+        }
+        let own = json!({"api": self.api, "baseUrl": self.base_url, "headers": self.headers, "compat": self.compat});
+        merge(&mut layers, &fields(own));
+        for (_, route) in self.routes.iter().filter(|(word, _)| id.contains(*word)) {
+            merge(&mut layers, route);
+        }
+        merge(&mut layers, entry);
+        if let Some(overrides) = self.model_overrides.get(id) {
+            merge(&mut layers, overrides);
+        }
+        layers.insert("provider".to_owned(), self.id.as_str().into());
+        finish(layers).with_context(|| format!("the model `{id}` is not valid"))
+    }
+}
+
+fn finish(mut layers: Fields) -> Result<Model> {
+    if let Some(Value::Object(compat)) = layers.get_mut("compat")
+        && let Some(Value::Object(changes)) = compat.shift_remove("whenThinking")
+    {
+        let mut when_thinking = compat.clone();
+        merge(&mut when_thinking, &changes);
+        compat.insert("whenThinking".to_owned(), when_thinking.into());
+    }
+    // YAML reads `X-Version: 2` as a number.
+    for value in layers.get_mut("headers").and_then(Value::as_object_mut).into_iter().flat_map(Fields::values_mut) {
+        if !value.is_string() {
+            *value = value.to_string().into();
+        }
+    }
+    let mut model: Model = serde_path_to_error::deserialize(Value::Object(layers))?;
+    if model.context_window == 0 || model.max_tokens == 0 {
+        bail!("`contextWindow` and `maxTokens` must be above 0");
+    }
+    model.base_url = model.base_url.trim().to_owned();
+    model.thinking.efforts.retain(|level| model.reasoning && *level != omp_core::ThinkingLevel::Off);
+    Ok(model)
+}
+
+/// `OLLAMA_HOST` may be a bare host, with or without a port.
+fn with_scheme(url: &str, usual: &str) -> String {
+    let port = reqwest::Url::parse(usual).ok().and_then(|usual| usual.port());
+    match port {
+        _ if url.contains("://") => url.to_owned(),
+        Some(port) if !url.contains(':') => format!("http://{url}:{port}"),
+        Some(_) => format!("http://{url}"),
+        None => format!("https://{url}"),
+    }
+}

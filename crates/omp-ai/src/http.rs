@@ -1,0 +1,132 @@
+//! HTTP clients that honour proxies and extra CA files. They are built on first use, and kept for their connections.
+
+use anyhow::{Context, Result, bail};
+use omp_core::env::Env;
+use parking_lot::Mutex;
+pub use reqwest;
+use reqwest::{Certificate, Client, NoProxy, Proxy, RequestBuilder, Response, Url, redirect::Policy};
+use serde_json::Value;
+use std::{collections::HashMap, net::IpAddr, time::Duration};
+
+const USER_AGENT: &str = concat!("omp/", env!("CARGO_PKG_VERSION"));
+const MAX_JSON_BYTES: usize = 64 << 20;
+
+/// Whether TLS is needed, and the proxy.
+type Route = (bool, Option<String>);
+
+#[derive(Default)]
+pub struct Clients(Mutex<HashMap<Route, Client>>);
+
+impl Clients {
+    /// The client for `url`. It follows no redirect, which could carry a key to another host.
+    pub fn get(&self, env: &Env, provider: &str, url: &str) -> Result<Client> {
+        let url = Url::parse(url).with_context(|| format!("`{}` is not a URL", display(url)))?;
+        let proxy = proxy_for(env, provider, &url);
+        let tls = url.scheme() == "https" || proxy.is_some_and(|proxy| proxy.starts_with("https:"));
+        let route = (tls, proxy.map(str::to_owned));
+        let mut clients = self.0.lock();
+        if !clients.contains_key(&route) {
+            clients.insert(route.clone(), build(env, tls, proxy)?);
+        }
+        Ok(clients[&route].clone())
+    }
+}
+
+fn variable<'a>(env: &'a Env, name: &str) -> Option<&'a str> {
+    env.get(name).or_else(|| env.get(&name.to_lowercase()))
+}
+
+fn proxy_for<'a>(env: &'a Env, provider: &str, url: &Url) -> Option<&'a str> {
+    let own = format!("PI_PROXY_{}", provider.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+    let by_scheme = if url.scheme() == "https" { "HTTPS_PROXY" } else { "HTTP_PROXY" };
+    [&own, "PI_PROXY", by_scheme, "ALL_PROXY"].iter().find_map(|name| variable(env, name)).filter(|_| !is_loopback(url))
+}
+
+fn build(env: &Env, tls: bool, proxy: Option<&str>) -> Result<Client> {
+    // An error means that it is installed already.
+    #[allow(deprecated, reason = "the provider with post-quantum key exchange is a very large C build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    // With no idle timeout there is no timer to wake an idle process; a connection that the server closed is not reused.
+    let mut builder = Client::builder()
+        .user_agent(USER_AGENT)
+        .redirect(Policy::none())
+        .connect_timeout(Duration::from_secs(20))
+        .pool_idle_timeout(None)
+        .pool_max_idle_per_host(8)
+        .no_proxy();
+    if let Some(proxy) = proxy {
+        let through = Proxy::all(proxy).with_context(|| format!("`{}` is not a proxy's URL", display(proxy)))?;
+        builder = builder.proxy(through.no_proxy(variable(env, "NO_PROXY").and_then(NoProxy::from_string)));
+    }
+    // Reading the system's roots takes longer than all the rest of a run.
+    builder = if tls { builder.tls_certs_merge(extra_roots(env)?) } else { builder.tls_certs_only([]) };
+    builder.build().context("cannot set up an HTTP client")
+}
+
+fn extra_roots(env: &Env) -> Result<Vec<Certificate>> {
+    let pem = match env.get("NODE_EXTRA_CA_CERTS") {
+        None => return Ok(Vec::new()),
+        Some(inline) if inline.contains("-----BEGIN") => inline.replace("\\n", "\n"),
+        Some(path) => omp_core::fs::read_text(path.as_ref())?
+            .with_context(|| format!("NODE_EXTRA_CA_CERTS names {path}, which does not exist"))?,
+    };
+    Certificate::from_pem_bundle(pem.as_bytes()).context("NODE_EXTRA_CA_CERTS does not hold PEM certificates")
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified())
+}
+
+/// The URL without the parts that may hold a secret.
+pub fn display(url: &str) -> String {
+    let url = url.split(['?', '#']).next().unwrap_or_default();
+    match url.split_once("://") {
+        Some((scheme, rest)) => {
+            let host = rest[..rest.find('/').unwrap_or(rest.len())].rfind('@').map_or(0, |at| at + 1);
+            format!("{scheme}://{}", &rest[host..])
+        }
+        None => url.to_owned(),
+    }
+}
+
+/// `path` below `base`, keeping the query of either.
+pub(crate) fn join(base: &str, path: &str) -> String {
+    let (base, query) = base.split_once('?').unwrap_or((base, ""));
+    let separator = if query.is_empty() {
+        ""
+    } else if path.contains('?') {
+        "&"
+    } else {
+        "?"
+    };
+    format!("{}{path}{separator}{query}", base.trim_end_matches('/'))
+}
+
+/// The body, or its first `limit` bytes and a little more.
+pub(crate) async fn read_body(response: &mut Response, limit: usize) -> reqwest::Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while body.len() <= limit
+        && let Some(chunk) = response.chunk().await?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+/// Sends a request that is answered with JSON. Any other answer comes back as a JSON string.
+pub(crate) async fn exchange(request: RequestBuilder, timeout: Duration) -> Result<(u16, Value)> {
+    let failed = |error| anyhow::anyhow!(crate::fault::Fault::of_transport(error).message);
+    let mut response = request.header("accept", "application/json").timeout(timeout).send().await.map_err(failed)?;
+    let body = read_body(&mut response, MAX_JSON_BYTES).await.map_err(failed)?;
+    let parsed = serde_json::from_slice(&body).unwrap_or_else(|_| String::from_utf8_lossy(&body).into());
+    Ok((response.status().as_u16(), parsed))
+}
+
+/// [`exchange`], for when anything but success is an error.
+pub(crate) async fn json(request: RequestBuilder, timeout: Duration) -> Result<Value> {
+    match exchange(request, timeout).await? {
+        (200..300, body) => Ok(body),
+        (status, body) => bail!("{status} {}", crate::fault::reason(&body)),
+    }
+}

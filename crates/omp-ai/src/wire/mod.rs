@@ -1,0 +1,222 @@
+//! One module for each wire format: it writes the request and reads the events of the reply.
+
+mod anthropic;
+mod assemble;
+mod chat;
+mod json;
+mod responses;
+mod sse;
+
+pub use assemble::Assembler;
+
+use crate::{
+    Api, Model, Request,
+    fault::{Cause, Fault},
+    history::{Block, Part, Turn},
+    model::Compat,
+    schema::wire_name,
+};
+use json::Json;
+use omp_core::{ThinkingLevel, ToolSpec, text};
+use serde::Deserialize;
+use serde_json::Value;
+use std::borrow::Cow;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Retention {
+    None,
+    Short,
+    Long,
+}
+
+/// A request that is masked, repaired and fitted to its model.
+pub struct Prompt<'a> {
+    model: &'a Model,
+    compat: &'a Compat,
+    system: &'a str,
+    turns: Vec<Turn<'a>>,
+    tools: &'a [ToolSpec],
+    force_tool: Option<Cow<'a, str>>,
+    /// `None` asks for no thinking.
+    effort: Option<ThinkingLevel>,
+    max_tokens: u64,
+    service_tier: Option<&'a str>,
+    cache_key: Option<&'a str>,
+    retention: Retention,
+    /// About how long the body will be.
+    bytes: usize,
+}
+
+pub struct Encoded {
+    pub url: String,
+    pub headers: Vec<(&'static str, String)>,
+    pub body: Vec<u8>,
+}
+
+impl<'a> Prompt<'a> {
+    /// `tools` are the request's, adapted.
+    pub fn new(request: &'a Request, turns: Vec<Turn<'a>>, tools: &'a [ToolSpec], retention: Retention) -> Self {
+        let model = &*request.model;
+        let level = model.clamp_thinking(request.thinking);
+        let least = model.thinking.efforts.iter().copied().min().filter(|_| model.thinking.requires_effort);
+        let effort = if level == ThinkingLevel::Off { least } else { Some(level) };
+        let compat = model.compat.when_thinking.as_deref().filter(|_| effort.is_some()).unwrap_or(&model.compat);
+        let force_tool = request.force_tool.as_deref().map(wire_name).filter(|name| {
+            compat.supports_tool_choice != Some(false)
+                && compat.supports_forced_tool_choice != Some(false)
+                && tools.iter().any(|tool| tool.name == *name)
+        });
+        let (text, images) = size_of(&turns);
+        let text = text + request.system.len() + tools.len() * 1000;
+        // Some servers refuse a limit that does not fit beside the prompt.
+        let room = model.context_window.saturating_sub(text as u64 / 3).max(model.context_window / 8);
+        Self {
+            model,
+            compat,
+            system: &request.system,
+            turns,
+            tools,
+            effort: effort.filter(|_| !(force_tool.is_some() && compat.disable_reasoning_on_forced_tool_choice)),
+            force_tool,
+            max_tokens: request.max_tokens.unwrap_or(u64::MAX).min(model.max_tokens).min(room).max(16),
+            service_tier: request.service_tier.as_deref().filter(|tier| *tier != "none"),
+            cache_key: Some(text::head(&request.session_id, 64))
+                .filter(|key| !key.is_empty() && retention != Retention::None),
+            retention,
+            bytes: text + text / 4 + images + 1000,
+        }
+    }
+
+    pub fn encode(&self) -> Encoded {
+        match self.model.api {
+            Api::Anthropic => anthropic::encode(self),
+            Api::Chat => chat::encode(self),
+            Api::Responses => responses::encode(self),
+        }
+    }
+
+    /// The parts that stay the same come first, and `options`, under the user's `extraBody`, last.
+    fn body(&self, mut options: Value, write: impl FnOnce(&mut Json)) -> Vec<u8> {
+        if let Some(options) = options.as_object_mut() {
+            crate::catalog::merge(options, &self.compat.extra_body);
+        }
+        let mut json = Json(Vec::with_capacity(self.bytes));
+        json.object(|json| {
+            write(json);
+            json.fields(&options);
+        });
+        json.0
+    }
+
+    /// The output limit, for the wires on which it may be left out.
+    fn output_limit(&self) -> Option<u64> {
+        Some(self.max_tokens).filter(|_| !self.model.omit_max_output_tokens)
+    }
+
+    /// The effort in the provider's words. A model that thinks unless told otherwise has a word for `off`.
+    fn effort_name(&self) -> Option<&str> {
+        let off = || self.model.thinking.effort_map.get(&ThinkingLevel::Off).map(String::as_str);
+        let allowed = self.compat.supports_reasoning_effort != Some(false) && self.takes_reasoning();
+        self.effort.map(|level| self.model.effort_name(level)).or_else(off).filter(|_| allowed)
+    }
+
+    fn takes_reasoning(&self) -> bool {
+        self.model.reasoning && self.compat.supports_reasoning_params != Some(false)
+    }
+
+    /// Tokens to think with, for the models that take a number. A quarter of the limit stays for the answer.
+    fn thinking_budget(&self) -> Option<u64> {
+        let wanted = 512 << (self.effort? as u32).min(6);
+        Some(wanted.min(self.max_tokens / 4 * 3)).filter(|budget| *budget >= 1024)
+    }
+
+    /// The turns at whose ends the cache is written: the last, and the one where the request before ended.
+    fn cache_points(&self) -> [Option<usize>; 2] {
+        let answer = self.turns.iter().rposition(|turn| matches!(turn, Turn::Assistant { .. }));
+        [answer, Some(self.turns.len())].map(|next| next?.checked_sub(1).filter(|_| self.retention != Retention::None))
+    }
+}
+
+/// The bytes of text and of images.
+pub fn size_of(turns: &[Turn]) -> (usize, usize) {
+    fn json_size(value: &Value) -> usize {
+        match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(json_size).sum(),
+            Value::Object(fields) => fields.iter().map(|(key, value)| key.len() + json_size(value)).sum(),
+            _ => 4,
+        }
+    }
+    let (mut text, mut images) = (turns.len() * 60, 0);
+    for turn in turns {
+        match turn {
+            Turn::User { results, parts } => {
+                for part in results.iter().flat_map(|result| &result.parts).chain(parts) {
+                    match part {
+                        Part::Text(part) => text += part.len(),
+                        Part::Image { data, .. } => images += data.len(),
+                    }
+                }
+            }
+            Turn::Assistant { blocks, .. } => {
+                for block in blocks {
+                    text += match block {
+                        Block::Text { text, .. } | Block::Thinking { text, .. } | Block::Redacted(text) => text.len(),
+                        Block::Call(call) => json_size(call.arguments),
+                    };
+                }
+            }
+        }
+    }
+    (text, images)
+}
+
+fn data_url(mime_type: &str, data: &str) -> String {
+    format!("data:{mime_type};base64,{data}")
+}
+
+/// What a wire does with the data of one event.
+trait Events: Send {
+    fn on(&mut self, data: &str, reply: &mut Assembler) -> Result<(), Fault>;
+}
+
+fn parse<'a, T: Deserialize<'a>>(data: &'a str) -> Result<T, Fault> {
+    serde_json::from_str(data).map_err(|error| {
+        Fault::new(Cause::Passing, format!("the server sent a broken event ({error}): {}", text::one_line(data, 200)))
+    })
+}
+
+/// A string field, or nothing.
+fn string(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_default().min(1 << 40)
+}
+
+/// Reads the body of a reply.
+pub struct Decoder {
+    sse: sse::Sse,
+    events: Box<dyn Events>,
+}
+
+impl Decoder {
+    pub fn new(model: &Model) -> Self {
+        let events: Box<dyn Events> = match model.api {
+            Api::Anthropic => Box::<anthropic::Reader>::default(),
+            Api::Chat => Box::<chat::Reader>::default(),
+            Api::Responses => Box::<responses::Reader>::default(),
+        };
+        Self { sse: sse::Sse::default(), events }
+    }
+
+    pub fn feed(&mut self, chunk: &[u8], reply: &mut Assembler) -> Result<(), Fault> {
+        self.sse.feed(chunk, &mut |data| self.events.on(data, reply))
+    }
+
+    /// Reads a last event that lacks its blank line.
+    pub fn end(&mut self, reply: &mut Assembler) -> Result<(), Fault> {
+        self.feed(b"\n\n", reply)
+    }
+}
