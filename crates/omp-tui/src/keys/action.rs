@@ -45,7 +45,7 @@ actions! {
         NextModel "app.model.cycleForward" "Ctrl+P" "Next model",
         PreviousModel "app.model.cycleBackward" "Ctrl+Shift+P" "Previous model",
         SelectModel "app.model.select" "Alt+M" "Choose a model",
-        SwitchModel "app.model.selectTemporary" "Alt+P" "Choose a model for this session",
+        SwitchModel "app.model.selectTemporary" "Alt+P" "Choose a model",
         TogglePlan "app.plan.toggle" "Alt+Shift+P" "Turn plan mode on or off",
         Retry "app.retry" "Alt+R F5" "Retry the turn that failed",
         Agents "app.agents.hub" "Alt+A" "Show the subagents",

@@ -31,7 +31,8 @@ pub(super) fn render(source: &str, style: Style, layout: Layout) -> Text {
     let mut styles = vec![style];
     // The open link's target, and where its label starts in the source.
     let mut link: Option<(String, usize)> = None;
-    let mut may_open_markup = false;
+    // A line this long is not cut at a row but by force, so noting places to cut would only take time.
+    let mut unsafe_to_cut = source.len() > super::MAX_UNFINISHED;
     for (event, range) in Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH).into_offset_iter() {
         let style = styles.last().copied().unwrap_or(style);
         let target = link.as_ref().map(|(target, _)| target.as_str());
@@ -59,8 +60,8 @@ pub(super) fn render(source: &str, style: Style, layout: Layout) -> Text {
             Event::Text(text) | Event::InlineHtml(text) => {
                 let start = range.start.max(LEAD.len());
                 let text = if range.start == 0 { text.trim_start_matches(LEAD) } else { &text };
-                may_open_markup |= source.len() - start < MARKUP_REACH && text.contains(['*', '`', '[']);
-                if styles.len() == 1 && !may_open_markup && source.get(start..range.end) == Some(text) {
+                unsafe_to_cut |= source.len() - start < MARKUP_REACH && text.contains(['*', '`', '[']);
+                if styles.len() == 1 && !unsafe_to_cut && source.get(start..range.end) == Some(text) {
                     let at: usize = line.spans().iter().map(|span| span.text.len()).sum();
                     verbatim.push((at..at + text.len(), start - LEAD.len()));
                 }

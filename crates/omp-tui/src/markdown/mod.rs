@@ -69,3 +69,18 @@ impl Markdown {
         rows
     }
 }
+
+/// The contents of the code blocks in a text.
+pub fn code_blocks(text: &str) -> Vec<String> {
+    use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+    let (mut blocks, mut open) = (Vec::new(), None);
+    for event in Parser::new(text) {
+        match (event, &mut open) {
+            (Event::Start(Tag::CodeBlock(_)), _) => open = Some(String::new()),
+            (Event::Text(code), Some(block)) => block.push_str(&code),
+            (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
+            _ => {}
+        }
+    }
+    blocks
+}

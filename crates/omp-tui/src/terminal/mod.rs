@@ -154,8 +154,9 @@ impl Terminal {
 
     /// Hands on input undecoded and in the plain encoding, for a program that runs in a pseudo-terminal.
     pub fn pass_through(&mut self, on: bool) {
-        self.raw = on;
-        self.write(if on { modes::LEAVE } else { modes::ENTER });
+        if std::mem::replace(&mut self.raw, on) != on {
+            self.write(if on { modes::LEAVE } else { modes::ENTER });
+        }
     }
 
     /// Restores the terminal for another program, until [`Terminal::acquire`].

@@ -132,6 +132,14 @@ impl Line {
         rows.into_iter().map(|row| lead.take().unwrap_or_else(|| Self::blanks(indent)).then(row)).collect()
     }
 
+    /// The line with the cell at `column` inverted, like a cursor.
+    pub fn with_cursor_at(&self, column: usize) -> Self {
+        let plain = self.plain();
+        let (start, end) = (fitting(&plain, column), fitting(&plain, column + 1));
+        let cell = Self::new(&plain[start..end], Style::PLAIN.reverse());
+        self.slice(0..start).then(cell).then(self.slice(end..plain.len()))
+    }
+
     /// The part that holds these bytes of [`Line::plain`].
     pub fn slice(&self, bytes: Range<usize>) -> Self {
         let mut part = Self { spans: Vec::new(), fill: self.fill };

@@ -40,7 +40,6 @@ symbols! {
     success "status.success" "✓" "\u{f00c}" "+",
     error "status.error" "✗" "\u{f00d}" "x",
     warning "status.warning" "!" "\u{f071}" "!",
-    pending "status.pending" "○" "○" "o",
     running "status.running" "●" "●" "*",
     checked "checkbox.checked" "■" "\u{f14a}" "[x]",
     unchecked "checkbox.unchecked" "□" "\u{f096}" "[ ]",
