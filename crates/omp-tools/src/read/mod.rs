@@ -1,0 +1,221 @@
+//! `read`: files, folders, images and internal URLs.
+
+mod page;
+mod selector;
+
+use crate::{
+    Reader,
+    args::{Args, PATH},
+    document::Document,
+    image, schemes,
+    snapshots::{MAX_TAGGED_BYTES, Snapshots, header},
+};
+use anyhow::{Context, Result, bail};
+use async_trait::async_trait;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use omp_core::{
+    Content, Tool, ToolContext, ToolOutput, ToolSpec, Workspace, fs,
+    model::ModelFacts,
+    resource::Resource,
+    settings, text,
+    tool::{Access, Exposure, Tier},
+};
+use page::Page;
+pub use selector::Selector;
+use serde_json::{Value, json};
+use std::{
+    io::{BufReader, Cursor, Read as _},
+    path::Path,
+    sync::Arc,
+};
+use tokio::task::spawn_blocking;
+
+const MAX_IMAGE_BYTES: u64 = 64 << 20;
+/// How much of a large file tells its kind and encoding.
+const SAMPLE_BYTES: u64 = 64 << 10;
+
+pub struct Read {
+    pub snapshots: Arc<Snapshots>,
+    pub readers: Vec<Arc<dyn Reader>>,
+}
+
+#[async_trait]
+impl Tool for Read {
+    fn name(&self) -> &str {
+        "read"
+    }
+
+    fn spec(&self, _: &ModelFacts) -> ToolSpec {
+        ToolSpec::new(
+            "read",
+            "Read a file (as N:text lines), folder, image or URL. Pick lines with a suffix: a.rs:50-80, a.rs:50 (from \
+             there on), a.rs:5-9,70-75. :raw leaves out the numbers.",
+            json!({"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}),
+        )
+    }
+
+    fn exposure(&self) -> Exposure {
+        Exposure::Direct
+    }
+
+    fn access(&self, _: &Value, _: &Workspace) -> Access {
+        Access::tier(Tier::Read)
+    }
+
+    async fn run(&self, args: Value, context: &ToolContext) -> Result<ToolOutput> {
+        let workspace: &Workspace = &context.workspace;
+        let (target, selector) = parse(Args(&args), workspace)?;
+        let mut page = Page {
+            name: target.to_owned(),
+            numbered: !selector.raw && !selector.ranges.is_empty(),
+            selector,
+            line_limit: usize::MAX,
+            budget: crate::result_budget(context),
+            cancel: context.cancel.clone(),
+        };
+        let mut served = None;
+        for reader in &self.readers {
+            served = reader.read(target, workspace).await.transpose()?;
+            if served.is_some() {
+                break;
+            }
+        }
+        let is_editable = served.is_none() && (schemes::scheme_of(target).is_none() || schemes::is_local(target));
+        let resource = match (served, schemes::scheme_of(target)) {
+            (Some(resource), _) => resource,
+            (None, Some(name)) => {
+                let scheme = workspace.scheme(name)?;
+                scheme.read(target).await?
+            }
+            (None, None) => {
+                let path = workspace.resolve(target);
+                page.name = workspace.display(&path);
+                Resource::Path(path)
+            }
+        };
+        match resource {
+            Resource::Text(text) => page.of_text(&text).map(ToolOutput::text),
+            Resource::Blocks(content) => Ok(ToolOutput { content, ..ToolOutput::default() }),
+            Resource::Path(path) => {
+                let output = self.read_path(&path, page, is_editable, context).await?;
+                Ok(output.with_details(json!({"resolvedPath": path.to_string_lossy()})))
+            }
+        }
+    }
+}
+
+fn parse<'a>(args: Args<'a>, workspace: &Workspace) -> Result<(&'a str, Selector)> {
+    let target = schemes::unwrapped(args.required(PATH).or_else(|error| args.required(&["url"]).or(Err(error)))?);
+    let is_literal = !target.contains(':') || workspace.resolve(target).exists();
+    let (target, mut selector) = if is_literal { (target, Selector::default()) } else { Selector::split(target)? };
+    let first = args.number(&["offset", "start_line"])?;
+    let limit = args.number(&["limit"])?.filter(|limit| *limit > 0);
+    let last = args.number(&["end_line"])?;
+    if selector.ranges.is_empty() && first.or(limit).or(last).is_some() {
+        let first = first.unwrap_or(1).max(1);
+        let last = last.or(limit.map(|limit| first.saturating_add(limit - 1))).unwrap_or(usize::MAX);
+        selector.ranges.push((first, last.max(first)));
+    }
+    Ok((target, selector))
+}
+
+impl Read {
+    async fn read_path(
+        &self,
+        path: &Path,
+        mut page: Page,
+        is_editable: bool,
+        context: &ToolContext,
+    ) -> Result<ToolOutput> {
+        let workspace = &context.workspace;
+        let metadata = path.metadata().ok();
+        if metadata.as_ref().is_some_and(|metadata| metadata.is_dir()) {
+            page.numbered = false;
+            return page.of_text(&listing(path)?).map(ToolOutput::text);
+        }
+        if is_editable {
+            page.numbered = !page.selector.raw;
+            page.line_limit = workspace.config.settings.get(&settings::READ_DEFAULT_LIMIT).max(1);
+        }
+        let sees_images = context.host.model().sees_images;
+        if metadata.is_some_and(|metadata| metadata.len() > MAX_TAGGED_BYTES) {
+            self.snapshots.forget(path);
+            let path = path.to_owned();
+            return spawn_blocking(move || stream(&path, &page, is_editable, sees_images)).await?;
+        }
+        let Some(bytes) = workspace.files.read(path).await? else {
+            bail!("{} does not exist. Find it with glob, or read its folder.", page.name);
+        };
+        if image::is_image(&bytes) {
+            return spawn_blocking(move || picture(&page.name, bytes, sees_images)).await?;
+        }
+        let document = Document::new(bytes);
+        if document.is_binary {
+            self.snapshots.forget(path);
+            return Ok(binary(&page.name, document.bytes.len() as u64));
+        }
+        let body = page.of_text(&document.text)?;
+        if !is_editable {
+            return Ok(ToolOutput::text(body));
+        }
+        let tag = self.snapshots.record(path, &document.text);
+        Ok(ToolOutput::text(if page.numbered { format!("{}\n{body}", header(&page.name, tag)) } else { body }))
+    }
+}
+
+/// Reads a large file no further than the page needs.
+fn stream(path: &Path, page: &Page, is_editable: bool, sees_images: bool) -> Result<ToolOutput> {
+    let (mut file, size) = fs::open_regular(path).with_context(|| format!("Cannot read {}", page.name))?;
+    let mut start = Vec::new();
+    (&mut file).take(SAMPLE_BYTES).read_to_end(&mut start)?;
+    if image::is_image(&start) {
+        if size > MAX_IMAGE_BYTES {
+            bail!("{} has {size} bytes; the limit for an image is {} MiB", page.name, MAX_IMAGE_BYTES >> 20);
+        }
+        file.read_to_end(&mut start)?;
+        return picture(&page.name, start, sees_images);
+    }
+    if text::is_binary(&start) {
+        return Ok(binary(&page.name, size));
+    }
+    let (encoding, _) = text::encoding_of(&start, false);
+    let source = Cursor::new(start).chain(file);
+    let decoded = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).build(source);
+    let mut output = ToolOutput::text(page.render(BufReader::with_capacity(SAMPLE_BYTES as usize, decoded), None)?);
+    if is_editable && page.numbered {
+        let megabytes = size >> 20;
+        output
+            .add_note(&format!("At {megabytes} MiB it has no tag; edit takes path, old_string and new_string for it."));
+    }
+    Ok(output)
+}
+
+fn picture(name: &str, bytes: Vec<u8>, sees_images: bool) -> Result<ToolOutput> {
+    if !sees_images {
+        return Ok(ToolOutput::text(format!("{name} is an image, and this model cannot see images.")));
+    }
+    let image = image::to_content(bytes).with_context(|| format!("Cannot show {name}"))?;
+    Ok(ToolOutput { content: vec![Content::text(format!("Image {name}")), image], ..ToolOutput::default() })
+}
+
+fn binary(name: &str, size: u64) -> ToolOutput {
+    ToolOutput::text(format!("{name} is a binary file of {size} bytes. Inspect it with bash: file, strings, od."))
+}
+
+/// A folder's entries, one to a line, folders first.
+fn listing(folder: &Path) -> Result<String> {
+    let entries = std::fs::read_dir(folder).with_context(|| format!("Cannot list {}", folder.display()))?;
+    let describe = |entry: std::fs::DirEntry| {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        match entry.file_type() {
+            Ok(kind) if kind.is_dir() => (false, format!("{name}/")),
+            Ok(kind) if kind.is_symlink() => {
+                (true, format!("{name} -> {}", entry.path().read_link().unwrap_or_default().display()))
+            }
+            _ => (true, name),
+        }
+    };
+    let mut rows: Vec<(bool, String)> = entries.flatten().map(describe).collect();
+    rows.sort_unstable();
+    Ok(rows.into_iter().map(|(_, row)| row).collect::<Vec<_>>().join("\n"))
+}

@@ -1,0 +1,10 @@
+//! `grep` and `glob`, in process, on one ignore-aware walk.
+
+mod glob;
+mod grep;
+mod pattern;
+mod walk;
+
+pub use glob::Glob;
+pub use grep::Grep;
+pub use walk::project_files;

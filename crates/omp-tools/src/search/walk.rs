@@ -1,0 +1,192 @@
+//! The files that a search covers.
+
+use crate::{read::Selector, schemes};
+use anyhow::{Context, Result, bail};
+use globset::{GlobBuilder, GlobMatcher};
+use ignore::{WalkBuilder, WalkState};
+use omp_core::{Workspace, resource::Resource};
+use parking_lot::Mutex;
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
+use tokio_util::sync::CancellationToken;
+
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+
+#[derive(Clone, Copy)]
+pub struct Filters {
+    pub gitignore: bool,
+    pub hidden: bool,
+}
+
+fn walker(root: &Path, filters: Filters) -> WalkBuilder {
+    let mut walker = WalkBuilder::new(root);
+    walker.standard_filters(filters.gitignore).hidden(!filters.hidden).require_git(false);
+    walker.filter_entry(|entry| entry.file_name() != ".git");
+    walker
+}
+
+/// Up to `limit` of the files below `root` that are not ignored, relative to it and in order.
+pub fn project_files(root: &Path, limit: usize) -> Vec<String> {
+    let mut walker = walker(root, Filters { gitignore: true, hidden: true });
+    walker.sort_by_file_name(|a, b| a.cmp(b));
+    let files = walker.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.to_owned())).take(limit).collect()
+}
+
+/// With `anywhere`, a pattern with no `/` matches at any depth.
+pub fn compile_glob(pattern: &str, anywhere: bool) -> Result<GlobMatcher> {
+    let pattern = if anywhere && !pattern.contains('/') { format!("**/{pattern}") } else { pattern.to_owned() };
+    let glob = GlobBuilder::new(&pattern).literal_separator(true).build().context("The glob is not valid")?;
+    Ok(glob.compile_matcher())
+}
+
+pub struct Root {
+    pub path: PathBuf,
+    /// The URL that stands for `path`.
+    pub url: Option<String>,
+    /// The lines to search, of a single file; none means all.
+    pub lines: Vec<(usize, usize)>,
+    glob: Option<GlobMatcher>,
+    depth: Option<usize>,
+}
+
+impl Root {
+    fn new(path: PathBuf) -> Self {
+        Self { path, url: None, lines: Vec::new(), glob: None, depth: None }
+    }
+
+    fn on_disk(entry: &str, workspace: &Workspace) -> Result<Self> {
+        let literal = workspace.resolve(entry);
+        if literal.exists() {
+            return Ok(Self::new(literal));
+        }
+        if !entry.contains(WILDCARDS) {
+            let (path, selector) = Selector::split(entry)?;
+            return Ok(Self { lines: selector.ranges, ..Self::new(workspace.resolve(path)) });
+        }
+        // Folders such as `app/[id]` look like patterns, so the base runs as far as it exists.
+        let mut bases = entry.rmatch_indices('/').map(|(at, _)| at + 1).filter(|at| *at < entry.len());
+        let is_base = |base: &str| !base.contains(WILDCARDS) || workspace.resolve(base).is_dir();
+        let (base, pattern) = entry.split_at(bases.find(|at| is_base(&entry[..*at])).unwrap_or(0));
+        let pattern = pattern.trim_end_matches('/');
+        let anywhere = base.is_empty() && !pattern.contains('/');
+        let depth = (!anywhere && !pattern.contains("**")).then(|| pattern.split('/').count());
+        let path = if base.is_empty() { workspace.cwd.clone() } else { workspace.resolve(base) };
+        Ok(Self { glob: Some(compile_glob(pattern, anywhere)?), depth, ..Self::new(path) })
+    }
+
+    pub fn has_glob(&self) -> bool {
+        self.glob.is_some()
+    }
+
+    /// A path below the root as the model should write it.
+    pub fn display(&self, path: &Path, workspace: &Workspace) -> String {
+        match (&self.url, path.strip_prefix(&self.path)) {
+            (Some(url), Ok(rest)) if rest.as_os_str().is_empty() => url.clone(),
+            (Some(url), Ok(rest)) => format!("{url}{}{}", if url.ends_with('/') { "" } else { "/" }, rest.display()),
+            _ => workspace.display(path),
+        }
+    }
+}
+
+pub struct Scope {
+    pub roots: Vec<Root>,
+    missing: Vec<String>,
+}
+
+pub struct Found {
+    pub path: PathBuf,
+    /// An index into [`Scope::roots`].
+    pub root: usize,
+    pub is_dir: bool,
+}
+
+impl Scope {
+    /// `paths` holds files, folders, globs and URLs, separated by `;`.
+    pub async fn parse(paths: &str, workspace: &Workspace) -> Result<Self> {
+        let is_one = workspace.resolve(paths).exists();
+        let entries: Vec<&str> = if is_one { vec![paths] } else { paths.split(';').map(str::trim).collect() };
+        let mut scope = Self { roots: Vec::new(), missing: Vec::new() };
+        for entry in entries {
+            let root = match schemes::scheme_of(entry) {
+                _ if entry.is_empty() => continue,
+                None => Root::on_disk(entry, workspace)?,
+                Some(name) => {
+                    let (scheme, (url, selector)) = (workspace.scheme(name)?, Selector::split(entry)?);
+                    let path = match scheme.read(url).await? {
+                        Resource::Path(path) => path,
+                        Resource::Text(text) => {
+                            let (saved, mut file) = workspace.artifacts.create("grep")?;
+                            file.write_all(text.as_bytes())?;
+                            workspace.artifacts.find(saved.trim_start_matches("artifact://"))?
+                        }
+                        Resource::Blocks(_) => bail!("{url} is not text, so it cannot be searched"),
+                    };
+                    Root { url: Some(url.to_owned()), lines: selector.ranges, ..Root::new(path) }
+                }
+            };
+            if root.path.exists() {
+                scope.roots.push(root);
+            } else {
+                scope.missing.push(entry.to_owned());
+            }
+        }
+        if scope.roots.is_empty() {
+            bail!("{paths} does not exist. Give a file, folder or glob; separate several with `;`.");
+        }
+        Ok(scope)
+    }
+
+    pub fn note(&self) -> Option<String> {
+        (!self.missing.is_empty()).then(|| format!("Skipped, since they do not exist: {}", self.missing.join(", ")))
+    }
+
+    /// Walks in parallel and returns, sorted, what the tests accept. Each thread gets a test of its own.
+    pub fn find<Test>(
+        &self,
+        filters: Filters,
+        cancel: &CancellationToken,
+        new_test: impl Fn() -> Test,
+    ) -> Result<Vec<Found>>
+    where
+        Test: FnMut(&Root, &Path, std::fs::FileType) -> bool + Send,
+    {
+        let found = Mutex::new(Vec::new());
+        for (index, root) in self.roots.iter().enumerate() {
+            let metadata = root.path.metadata()?;
+            if !metadata.is_dir() {
+                if new_test()(root, &root.path, metadata.file_type()) {
+                    found.lock().push(Found { path: root.path.clone(), root: index, is_dir: false });
+                }
+                continue;
+            }
+            walker(&root.path, filters).max_depth(root.depth).build_parallel().run(|| {
+                let (mut test, found) = (new_test(), &found);
+                Box::new(move |entry: Result<ignore::DirEntry, ignore::Error>| {
+                    if cancel.is_cancelled() {
+                        return WalkState::Quit;
+                    }
+                    let Ok(entry) = entry else { return WalkState::Continue };
+                    let Some(kind) = entry.file_type().filter(|_| entry.depth() > 0) else {
+                        return WalkState::Continue;
+                    };
+                    let path = entry.path();
+                    let fits = |glob: &GlobMatcher| glob.is_match(path.strip_prefix(&root.path).unwrap_or(path));
+                    if root.glob.as_ref().is_none_or(fits) && test(root, path, kind) {
+                        found.lock().push(Found { path: path.to_owned(), root: index, is_dir: kind.is_dir() });
+                    }
+                    WalkState::Continue
+                })
+            });
+        }
+        if cancel.is_cancelled() {
+            bail!("Cancelled");
+        }
+        let mut found = found.into_inner();
+        found.sort_by(|a, b| a.path.cmp(&b.path));
+        found.dedup_by(|a, b| a.path == b.path);
+        Ok(found)
+    }
+}
