@@ -110,6 +110,11 @@ pub trait Tool: Send + Sync {
         Exposure::WhileFew
     }
 
+    /// Whether each call depends on the one before it, as with a list that they change.
+    fn runs_alone(&self) -> bool {
+        false
+    }
+
     fn access(&self, _args: &Value, _workspace: &Workspace) -> Access {
         Access::default()
     }

@@ -1,12 +1,14 @@
 //! Every setting, by area.
 
 mod agent;
+mod discovery;
 mod interface;
 mod models;
 mod safety;
 mod tools;
 
 pub use agent::*;
+pub use discovery::*;
 pub use interface::*;
 pub use models::*;
 pub use safety::*;
@@ -15,12 +17,13 @@ pub use tools::*;
 use super::Definition;
 
 /// The areas of the schema with their settings, in the order in which they are listed to users.
-pub fn areas() -> [(&'static str, &'static [&'static Definition]); 5] {
+pub fn areas() -> [(&'static str, &'static [&'static Definition]); 6] {
     [
         ("Interface", interface::DEFINITIONS),
         ("Models", models::DEFINITIONS),
         ("Agent", agent::DEFINITIONS),
         ("Tools", tools::DEFINITIONS),
+        ("Customisation", discovery::DEFINITIONS),
         ("Safety", safety::DEFINITIONS),
     ]
 }

@@ -1,0 +1,155 @@
+//! Builds requests, and sends each through the one exit.
+
+use super::Session;
+use crate::tokens;
+use anyhow::{Result, bail};
+use omp_ai::{Failure, Model, Observer, Reply, Request};
+use omp_core::{Message, StopReason, ToolSpec, settings::TOOL_INDEX, text::estimate_tokens};
+use omp_session::Body;
+use std::sync::Arc;
+use tokio_util::sync::CancellationToken;
+
+/// Custom entry: the last date that the model was told.
+const DATE_TOLD: &str = "omp.date";
+
+/// The error of a side request that did not fit the model's window.
+#[derive(Debug)]
+pub struct TooLong(String);
+
+impl std::fmt::Display for TooLong {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for TooLong {}
+
+fn date_of(timestamp: &str) -> &str {
+    omp_core::text::head(timestamp, "2026-05-14".len())
+}
+
+impl Session {
+    /// Sets the system prompt, to which the facts of the workspace are added. A change costs the prompt cache.
+    pub fn set_instructions(&self, instructions: String) {
+        let mut state = self.state.lock();
+        (state.instructions, state.system) = (instructions, None);
+    }
+
+    pub fn system_prompt(&self) -> Arc<str> {
+        let mut state = self.state.lock();
+        if let Some(system) = &state.system {
+            return system.clone();
+        }
+        let workspace = &self.workspace;
+        let extra: String =
+            workspace.extra_dirs.iter().map(|dir| format!("\nAlso in the workspace: {}", dir.display())).collect();
+        // The day on which the session began, so that a resume sends the same bytes.
+        let date = date_of(&state.log.header().timestamp);
+        let (instructions, cwd, system) =
+            (state.instructions.trim_end(), workspace.cwd.display(), std::env::consts::OS);
+        let prompt =
+            format!("{instructions}\n\nWorking directory: {cwd}{extra}\nSystem: {system}. Date: {date} (UTC).");
+        state.system.insert(prompt.into()).clone()
+    }
+
+    /// The tool definitions that the next request carries.
+    pub fn tool_specs(&self) -> Arc<[ToolSpec]> {
+        let model = self.model_facts();
+        self.tools.lock().preview(&model, self.config().settings.get(&TOOL_INDEX))
+    }
+
+    /// About how many tokens the next request would have.
+    pub fn context_tokens(&self) -> u64 {
+        match self.with_log(|log| tokens::of_branch(log.branch())) {
+            (measured, true) => measured,
+            (messages, false) => {
+                messages + estimate_tokens(&self.system_prompt()) + tokens::of_tools(&self.tool_specs())
+            }
+        }
+    }
+
+    pub(crate) fn next_request(&self) -> Result<Request> {
+        let (model, facts) = (self.require_model()?, self.model_facts());
+        let (news, tools) = {
+            let (mut registry, use_index) = (self.tools.lock(), self.config().settings.get(&TOOL_INDEX));
+            registry.offer(&facts, use_index);
+            (registry.take_news(&facts), registry.offer(&facts, use_index))
+        };
+        news.map(|news| self.add_message(Message::reminder("tools", news)));
+        self.tell_the_date();
+        self.deliver_asides();
+        Ok(Request {
+            thinking: facts.thinking,
+            system: self.system_prompt(),
+            messages: self.messages(),
+            tools,
+            service_tier: self.service_tier(),
+            session_id: self.with_log(|log| log.id().to_owned()),
+            ..Request::new(model)
+        })
+    }
+
+    fn tell_the_date(&self) {
+        let now = omp_core::id::now_iso();
+        let today = date_of(&now);
+        let is_known = self.with_log(|log| {
+            let told = log.branch().custom.get(DATE_TOLD).and_then(|date| date.as_str());
+            told.unwrap_or(date_of(&log.header().timestamp)) == today
+        });
+        if !is_known {
+            self.record(Body::custom(DATE_TOLD, today.into()));
+            self.add_message(Message::reminder("date", format_args!("The date is now {today} (UTC).")));
+        }
+    }
+
+    /// Sends a request, unless the budget is spent.
+    pub(crate) async fn complete(
+        &self,
+        request: Request,
+        observer: &mut dyn Observer,
+        cancel: &CancellationToken,
+    ) -> Result<Reply> {
+        self.budget.check(self.config())?;
+        let reply = self.models.complete(request, observer, cancel).await;
+        self.budget.add(reply.message.usage);
+        self.show_warnings();
+        Ok(reply)
+    }
+
+    /// Asks a model one question outside the conversation, with no tools and no thinking.
+    pub async fn ask_aside(
+        &self,
+        model: Arc<Model>,
+        system: &str,
+        question: String,
+        max_tokens: u64,
+        cancel: &CancellationToken,
+    ) -> Result<String> {
+        let request = Request {
+            thinking: model.clamp_thinking(omp_core::ThinkingLevel::Off),
+            system: system.trim().into(),
+            messages: vec![Arc::new(Message::user_text(question))],
+            max_tokens: Some(max_tokens.min(model.max_tokens)),
+            session_id: self.with_log(|log| log.id().to_owned()),
+            ..Request::new(model)
+        };
+        let Reply { message, failure } = self.complete(request, &mut (), cancel).await?;
+        self.record_spending(&message);
+        let (answer, error) = (message.text().trim().to_owned(), message.error_message.unwrap_or_default());
+        match failure {
+            Some(Failure::Overflow) => Err(TooLong(error).into()),
+            Some(_) => bail!("{error}"),
+            None if message.stop_reason == StopReason::Aborted => bail!("Interrupted."),
+            None if answer.is_empty() => bail!("The model gave no answer."),
+            None => Ok(answer),
+        }
+    }
+
+    /// The model for small side jobs: the `smol` role if the user has set it, else the session's own.
+    pub async fn small_model(&self) -> Result<Arc<Model>> {
+        match self.models.role("smol").await? {
+            Some(selected) => Ok(selected.model),
+            None => self.require_model(),
+        }
+    }
+}
