@@ -40,14 +40,16 @@ impl AgentDefinition {
         let name = document.text("name").unwrap_or_else(|| name.to_owned());
         ensure!(![MAIN_AGENT, "sub"].contains(&name.to_lowercase().as_str()), "the name `{name}` is reserved");
         let names = |key: &str| -> Vec<String> { document.list(key).iter().map(|name| tool_name(name)).collect() };
-        let mut tools = document.text("tools").map(|_| names("tools")).filter(|tools| tools.iter().all(|tool| tool != "*"));
+        let mut tools =
+            document.text("tools").map(|_| names("tools")).filter(|tools| tools.iter().all(|tool| tool != "*"));
         let mut denied_tools = names("disallowedTools");
         // OpenCode's form: a switch for each tool.
         if document.text("tools").is_some_and(|text| text.contains(": "))
             && let Ok(Value::Object(switches)) = document.value("tools")
         {
             tools = None;
-            denied_tools.extend(switches.iter().filter(|(_, on)| on.as_bool() == Some(false)).map(|(name, _)| tool_name(name)));
+            denied_tools
+                .extend(switches.iter().filter(|(_, on)| on.as_bool() == Some(false)).map(|(name, _)| tool_name(name)));
         }
         let mut spawns = document.list("spawns");
         if document.text("spawns").is_none() && tools.iter().flatten().any(|tool| tool == "task") {

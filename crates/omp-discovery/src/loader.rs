@@ -102,7 +102,8 @@ impl Loader<'_> {
         let mut from_plugins = self.plugin_places();
         let above_project = config.cwd.ancestors().skip(self.project_dirs.len());
         let home = &config.paths.home;
-        let above_project: Vec<_> = above_project.take_while(|dir| dir.starts_with(home) && *dir != home.as_path()).collect();
+        let above_project: Vec<_> =
+            above_project.take_while(|dir| dir.starts_with(home) && *dir != home.as_path()).collect();
         for source in SOURCES {
             if [PACKAGES, MARKETPLACES].contains(&source.id) {
                 places.extend(from_plugins.extract_if(.., |place| place.origin.source == source.id));
@@ -204,7 +205,11 @@ impl Loader<'_> {
         let escapes = self.fence(place).is_some_and(|fence| !fs::real_path(path).starts_with(fence));
         if escapes {
             self.skip(place, path, Status::Untrusted);
-            self.found.problems.push(Problem::new(path, "it links outside an untrusted project", "Run omp with --trust"));
+            self.found.problems.push(Problem::new(
+                path,
+                "it links outside an untrusted project",
+                "Run omp with --trust",
+            ));
         }
         escapes
     }

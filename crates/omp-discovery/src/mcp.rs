@@ -66,7 +66,8 @@ fn translate(place: &Place, value: &str) -> String {
 }
 
 pub fn parse(place: &Place, name: &str, entry: &Value) -> Result<McpServer, String> {
-    let text = |keys: &[&str]| keys.iter().find_map(|key| entry[*key].as_str()).map(|value| translate(place, value.trim()));
+    let text =
+        |keys: &[&str]| keys.iter().find_map(|key| entry[*key].as_str()).map(|value| translate(place, value.trim()));
     let table = |keys: &[&str]| -> BTreeMap<String, String> {
         let pairs = keys.iter().filter_map(|key| entry[*key].as_object()).flatten();
         pairs.filter_map(|(name, value)| Some((name.clone(), translate(place, &scalar(value)?)))).collect()
@@ -77,12 +78,17 @@ pub fn parse(place: &Place, name: &str, entry: &Value) -> Result<McpServer, Stri
     let url = text(&["url", "httpUrl", "serverUrl"]);
     let mut headers = table(&["headers", "http_headers"]);
     headers.extend(table(&["env_http_headers"]).into_iter().map(|(header, name)| (header, format!("${{{name}}}"))));
-    headers.extend(text(&["bearer_token_env_var"]).map(|name| ("Authorization".to_owned(), format!("Bearer ${{{name}}}"))));
+    headers.extend(
+        text(&["bearer_token_env_var"]).map(|name| ("Authorization".to_owned(), format!("Bearer ${{{name}}}"))),
+    );
     let kind = text(&["type", "transport"]).unwrap_or_default().to_lowercase().replace(['-', '_'], "");
     let transport = match (kind.as_str(), command, url) {
-        ("" | "stdio" | "local", Some(command), _) => {
-            Transport::Stdio { command, args: words.collect(), env: table(&["env", "environment"]), cwd: text(&["cwd"]) }
-        }
+        ("" | "stdio" | "local", Some(command), _) => Transport::Stdio {
+            command,
+            args: words.collect(),
+            env: table(&["env", "environment"]),
+            cwd: text(&["cwd"]),
+        },
         ("sse", _, Some(url)) => Transport::Sse { url, headers },
         ("" | "remote", _, Some(url)) if url.ends_with("/sse") => Transport::Sse { url, headers },
         ("" | "http" | "streamablehttp" | "remote", _, Some(url)) => Transport::Http { url, headers },

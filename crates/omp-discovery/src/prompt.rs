@@ -27,7 +27,10 @@ impl Discovered {
             ),
             (
                 "# Rules",
-                always_on.map(|rule| format!("<rule name=\"{}\">\n{}\n</rule>\n", rule.name, rule.body)).collect::<Vec<_>>().concat(),
+                always_on
+                    .map(|rule| format!("<rule name=\"{}\">\n{}\n</rule>\n", rule.name, rule.body))
+                    .collect::<Vec<_>>()
+                    .concat(),
             ),
             (
                 "# Skills\nWhen a task fits a skill, first read skill://<name> and follow it. \

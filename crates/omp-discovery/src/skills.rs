@@ -135,7 +135,8 @@ impl Loader<'_> {
         }
         let entries = files::entries(&place.path);
         // A plugin's manifest may name a skill's own folder.
-        if entries.iter().any(|entry| entry.name == "SKILL.md") && self.load_skill(place, &place.path.join("SKILL.md")) {
+        if entries.iter().any(|entry| entry.name == "SKILL.md") && self.load_skill(place, &place.path.join("SKILL.md"))
+        {
             return;
         }
         for entry in entries.iter().filter(|entry| entry.is_dir) {

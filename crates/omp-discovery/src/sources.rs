@@ -216,6 +216,8 @@ impl Source {
 
     fn within(&self, folders: &mut Folders, base: &Path, scope: Scope) -> Vec<Place> {
         let contents = self.contents.iter();
-        contents.filter_map(|(layout, name)| Some(Place::new(*layout, folders.find(base, name)?, self.id, scope))).collect()
+        contents
+            .filter_map(|(layout, name)| Some(Place::new(*layout, folders.find(base, name)?, self.id, scope)))
+            .collect()
     }
 }

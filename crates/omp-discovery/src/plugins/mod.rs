@@ -56,7 +56,8 @@ pub fn installed(dir: &Path, scope: Scope, cwd: &Path, problems: &mut Vec<Proble
     let mut plugins = Vec::new();
     for (name, installations) in read_or_report::<InstalledPlugins>(dir, problems).plugins {
         let mut installations = installations.into_iter();
-        let here = installations.find(|entry| entry.project_path.as_ref().is_none_or(|project| cwd.starts_with(project)));
+        let here =
+            installations.find(|entry| entry.project_path.as_ref().is_none_or(|project| cwd.starts_with(project)));
         if let Some(entry) = here {
             let plugin = Plugin::at(dir.join(&entry.install_path), MARKETPLACES, scope);
             plugins.push(Plugin { name, enabled: entry.enabled != Some(false), ..plugin });

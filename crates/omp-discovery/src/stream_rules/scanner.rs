@@ -64,7 +64,8 @@ impl Scanner {
         let text = self.text.as_str();
         let start = text.ceil_char_boundary(text.len().saturating_sub(window));
         // A greedy match reaches the end for as long as the line goes on, and must count before it leaves the window.
-        let counts = |found: regress::Match| found.end() + margin <= text.len() || found.range().len() >= LONG_WINDOW / 2;
+        let counts =
+            |found: regress::Match| found.end() + margin <= text.len() || found.range().len() >= LONG_WINDOW / 2;
         let matches = |index: &mut usize| {
             let mut regexes = rules[*index].trigger.iter().flat_map(|trigger| trigger.regexes());
             regexes.any(|regex| regex.find_from(text, start).any(counts))

@@ -47,7 +47,8 @@ impl Trigger {
         if conditions.is_empty() {
             return Ok(None);
         }
-        let (globs, mut conditions): (Vec<String>, Vec<String>) = conditions.into_iter().partition(|text| is_glob(text));
+        let (globs, mut conditions): (Vec<String>, Vec<String>) =
+            conditions.into_iter().partition(|text| is_glob(text));
         let mut scopes = document.list("scope");
         scopes.extend(globs.iter().flat_map(|glob| [format!("tool:edit({glob})"), format!("tool:write({glob})")]));
         if conditions.is_empty() {
@@ -56,7 +57,8 @@ impl Trigger {
         if scopes.is_empty() {
             scopes = vec!["text".to_owned(), "tool".to_owned()];
         }
-        let mut trigger = Self { conditions, text: false, thinking: false, tools: Vec::new(), compiled: OnceLock::new() };
+        let mut trigger =
+            Self { conditions, text: false, thinking: false, tools: Vec::new(), compiled: OnceLock::new() };
         for scope in &scopes {
             let (head, glob) = match scope.strip_suffix(')').and_then(|scope| scope.split_once('(')) {
                 Some((head, glob)) => (head, Some(glob.to_owned())),

@@ -135,7 +135,8 @@ impl Demand {
         if let Some(file) = folders.find(cwd, ".env") {
             let variables: BTreeMap<_, _> = read_dotenv(&file).0.into_iter().collect();
             for (name, value) in variables.iter().filter(|(name, value)| is_read(name) && !value.is_empty()) {
-                let mirrors = name.strip_prefix("PI_").is_some_and(|rest| variables.contains_key(&format!("OMP_{rest}")));
+                let mirrors =
+                    name.strip_prefix("PI_").is_some_and(|rest| variables.contains_key(&format!("OMP_{rest}")));
                 if !mirrors {
                     self.add(&file, &format!("sets {name}"), value);
                 }

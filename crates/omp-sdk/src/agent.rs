@@ -1,0 +1,145 @@
+use crate::{Customization, Options, mentions::Mentions, start};
+use anyhow::{Result, bail};
+use omp_agent::{
+    Delivery, Events, Parts, Prompt, Session, ToolChoice, commands,
+    compaction::AutoCompaction,
+    features::{CacheWatch, LoopGuard},
+};
+use omp_ai::Models;
+use omp_core::{Event, Message, Tool, Ui, Workspace, message::Execution};
+use omp_tools::Toolbox;
+use std::sync::Arc;
+use tokio_util::sync::CancellationToken;
+
+/// A session with omp's tools and features attached. It needs a Tokio runtime.
+#[derive(Clone)]
+pub struct Agent {
+    session: Arc<Session>,
+    toolbox: Arc<Toolbox>,
+    customization: Arc<Customization>,
+}
+
+impl Agent {
+    /// Opens a session that is ready for a prompt.
+    pub async fn open(options: Options) -> Result<Self> {
+        let agent = Self::assemble(&options)?;
+        agent.ready().await?;
+        agent.choose_model(&options).await?;
+        Ok(agent)
+    }
+
+    /// The first step of [`Agent::open`], which waits for nothing. The session has no model yet.
+    pub fn assemble(options: &Options) -> Result<Self> {
+        let config = Arc::new(options.load_config()?);
+        let models = Arc::new(Models::new(config.clone())?);
+        let (location, log) = start::open_log(&config, options)?;
+        let workspace = Arc::new(Workspace::new(config.clone(), config.cwd.clone(), Arc::default()));
+        let toolbox = Arc::new(Toolbox::new(&workspace, omp_tools::Options::default()));
+        let session = Session::new(Parts { workspace, models, budget: Arc::default(), location, log });
+
+        session.choose_tools(options.tools.clone());
+        session.set_tools("omp", toolbox.tools());
+        session.set_commands("omp", commands::builtin());
+        let customization = Customization::attach(&session, options);
+        session.add_hook(Arc::new(Mentions));
+        session.add_hook(Arc::new(LoopGuard::default()));
+        session.add_hook(Arc::new(AutoCompaction::default()));
+        session.add_hook(Arc::new(CacheWatch::default()));
+        Ok(Self { session, toolbox, customization })
+    }
+
+    /// Waits for the tools that start in the background, and checks that each one asked for by name exists.
+    pub async fn ready(&self) -> Result<()> {
+        let ToolChoice::Only(names) = self.session.tool_choice() else { return Ok(()) };
+        let known: Vec<_> = self.session.all_tools().iter().map(|tool| tool.name().to_owned()).collect();
+        match names.iter().find(|name| !known.contains(name) && *name != "ask") {
+            Some(name) => bail!("There is no tool `{name}`. The tools are: {}.", known.join(", ")),
+            None => Ok(()),
+        }
+    }
+
+    /// Selects the model that `options` name, else the session's own, else the user's default.
+    pub async fn choose_model(&self, options: &Options) -> Result<()> {
+        let chosen = start::choose_model(&self.session, options).await;
+        self.session.show_warnings();
+        chosen
+    }
+
+    pub fn session(&self) -> &Arc<Session> {
+        &self.session
+    }
+
+    /// The skills, commands, themes and the like that were found.
+    pub fn customization(&self) -> &Arc<Customization> {
+        &self.customization
+    }
+
+    pub fn subscribe(&self) -> Events {
+        self.session.subscribe()
+    }
+
+    /// Adds a tool, or replaces the one of that name.
+    pub fn add_tool(&self, tool: impl Tool + 'static) {
+        self.session.set_tools(&format!("tool {}", tool.name()), vec![Arc::new(tool)]);
+    }
+
+    /// Gives the agent a person to ask: for approvals, and through the `ask` tool.
+    pub fn attach_ui(&self, ui: Arc<dyn Ui>) {
+        self.session.set_ui(ui);
+        self.session.set_tools("ask", vec![omp_tools::ask_tool()]);
+    }
+
+    /// Sends a prompt or runs a slash command, waits until all of its work is done, and returns the answer.
+    pub async fn prompt(&self, prompt: impl Into<Prompt>) -> Result<String> {
+        let (mut events, mut answer) = (self.subscribe(), Ok(String::new()));
+        let mut work = std::pin::pin!(async {
+            self.session.submit(prompt, Delivery::FollowUp).await?;
+            self.session.settled().await;
+            anyhow::Ok(())
+        });
+        let mut note = |event| match event {
+            Event::CommandOutput { text } => answer = Ok(text),
+            Event::AgentEnd { error: Some(error), .. } => answer = Err(anyhow::anyhow!(error)),
+            Event::AgentEnd { messages, .. } => {
+                answer = Ok(messages
+                    .iter()
+                    .rev()
+                    .find_map(|message| message.as_assistant())
+                    .map(|reply| reply.text())
+                    .unwrap_or_default());
+            }
+            _ => {}
+        };
+        loop {
+            tokio::select! {
+                Some(event) = events.next() => note(event),
+                done = &mut work => break done?,
+            };
+        }
+        std::iter::from_fn(|| events.try_next()).for_each(note);
+        answer
+    }
+
+    /// Runs a command of the user's own, as `!` does. With `private`, as for `!!`, the model does not learn of it.
+    /// `on_output` gets the end of the output so far.
+    pub async fn run_shell(
+        &self,
+        command: &str,
+        private: bool,
+        cancel: &CancellationToken,
+        on_output: &(dyn Fn(&str) + Send + Sync),
+    ) -> Result<Execution> {
+        let run = self.toolbox.shell().run_for_user(command, cancel, on_output).await?;
+        let run = Execution { exclude_from_context: private, ..run };
+        self.session.tell(Message::BashExecution(run.clone()));
+        Ok(run)
+    }
+
+    /// Stops all work and every child process. An error means that the end of the session is not on disk.
+    pub async fn close(&self) -> Result<()> {
+        let closed = self.session.close().await;
+        self.toolbox.shell().shutdown().await;
+        self.session.workspace().artifacts.reset(None);
+        closed
+    }
+}

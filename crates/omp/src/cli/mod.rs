@@ -1,0 +1,124 @@
+//! Tells a subcommand from a prompt, and parses either.
+
+mod help;
+mod run_args;
+
+pub use run_args::{Mode, RunArgs};
+
+use crate::{commands::Command, exit};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use std::ffi::OsString;
+
+/// Subcommands of Oh My Pi that this program lacks. They are refused, so that none is taken for a prompt.
+const UNSUPPORTED: &[&str] = &[
+    "acp",
+    "agents",
+    "auth-broker",
+    "auth-gateway",
+    "bench",
+    "browser-relay",
+    "cleanse",
+    "collab",
+    "commit",
+    "compress",
+    "dry-balance",
+    "gallery",
+    "git",
+    "grep",
+    "grievances",
+    "if-bench",
+    "images",
+    "install",
+    "join",
+    "list",
+    "marketplace",
+    "mcp",
+    "models",
+    "plugin",
+    "ps",
+    "render",
+    "say",
+    "search",
+    "setup",
+    "share",
+    "shell",
+    "ssh",
+    "tiny-models",
+    "token",
+    "ttsr",
+    "update",
+    "usage",
+    "worktree",
+];
+
+/// A coding agent for the terminal
+#[derive(Parser)]
+#[command(name = "omp", version, args_override_self = true)]
+#[command(override_usage = "omp [options] [@files...] [messages...]\n       omp <command> [args] [flags]")]
+pub struct Cli {
+    #[command(flatten)]
+    args: RunArgs,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+pub enum Invocation {
+    Run(RunArgs),
+    Command(RunArgs, Command),
+}
+
+/// The first word that is neither a flag nor a flag's value, unless a flag before it says that a prompt follows.
+fn first_word<'a>(flags: &clap::Command, argv: &'a [OsString]) -> Option<&'a str> {
+    let mut words = argv.iter().skip(1).map(|word| word.to_str().unwrap_or_default()).peekable();
+    while let Some(word) = words.next() {
+        let Some(name) = word.strip_prefix('-') else { return Some(word) };
+        let is_named = |flag: &&clap::Arg| match name.strip_prefix('-') {
+            Some(long) => flag.get_long() == Some(long),
+            None => flag.get_short().is_some_and(|short| name.ends_with(short)),
+        };
+        let flag = flags.get_arguments().find(is_named);
+        if word == "--" || flag.is_some_and(|flag| ["print", "mode"].contains(&flag.get_id().as_str())) {
+            return None;
+        }
+        if flag.is_some_and(|flag| flag.get_action().takes_values()) {
+            words.next_if(|value| !value.starts_with('-'));
+        }
+    }
+    None
+}
+
+/// Why `word` must not start a prompt: it is, or nearly is, a subcommand.
+fn refusal(word: &str) -> Option<String> {
+    let as_prompt = format!("To send it as a prompt, put `--` first: omp -- {word} …");
+    if UNSUPPORTED.contains(&word) {
+        return Some(format!("`omp {word}` is not supported by this version. {as_prompt}"));
+    }
+    let cli = Cli::command();
+    let mut names = cli.get_subcommands().map(clap::Command::get_name).chain(UNSUPPORTED.iter().copied());
+    let slips = |name: &str| if name.len() < 4 { 0 } else { 1 + usize::from(name.len() > 7) };
+    let near = names.find(|name| strsim::damerau_levenshtein(&word.to_lowercase(), name) <= slips(name))?;
+    Some(format!("`{word}` is not a command. Did you mean `omp {near}`? {as_prompt}"))
+}
+
+/// Exits on `--help`, `--version` or a mistake.
+pub fn parse(argv: Vec<OsString>) -> Invocation {
+    // A prompt needs only the flags, and building every subcommand takes time.
+    let flags = RunArgs::augment_args(clap::Command::new("omp")).args_override_self(true);
+    let word = first_word(&flags, &argv).filter(|word| word.len() < 30 && !word.contains(' '));
+    if !word.is_some_and(|word| word == "help" || Command::has_subcommand(word)) {
+        if let Some(refusal) = word.and_then(refusal) {
+            exit::complain(&refusal);
+            std::process::exit(exit::USAGE);
+        }
+        if let Ok(args) = flags.try_get_matches_from(&argv).and_then(|matches| RunArgs::from_arg_matches(&matches)) {
+            return Invocation::Run(args);
+        }
+    }
+    let wants_help = argv.iter().any(|word| ["-h", "--help", "help"].iter().any(|flag| word == flag));
+    let matches =
+        Cli::command().after_help(if wants_help { help::reference() } else { String::new() }).get_matches_from(argv);
+    match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
+        Cli { args, command: Some(command) } => Invocation::Command(args, command),
+        Cli { args, command: None } => Invocation::Run(args),
+    }
+}

@@ -1,0 +1,82 @@
+//! The subcommands.
+
+mod config;
+pub mod providers;
+mod sessions;
+mod stats;
+mod trust;
+
+pub use sessions::export;
+pub use trust::ask_for_trust;
+
+use crate::{
+    cli::{Cli, RunArgs},
+    exit,
+};
+use anyhow::{Result, bail};
+use clap::{CommandFactory, Subcommand};
+use omp_core::{Config, Content, tool::ToolHost};
+use omp_sdk::{Agent, Options};
+use std::sync::Arc;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Read and change settings
+    Config(config::Args),
+    #[command(flatten)]
+    Providers(providers::Command),
+    /// Show what the read tool returns for a path or URL
+    Read { path: String },
+    /// Allow this project's own extensions, servers and settings
+    Trust(trust::Args),
+    /// Show tokens, cost and cache rate by day, model and project
+    Stats(stats::Args),
+    /// Find stored images that no session refers to
+    Gc {
+        /// Remove them
+        #[arg(long)]
+        apply: bool,
+    },
+    /// Print a completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The configuration, with what is wrong in it said on standard error.
+pub fn load_config(options: &Options) -> Result<Arc<Config>> {
+    let config = options.load_config()?;
+    config.take_warnings().iter().for_each(|warning| exit::complain(warning));
+    Ok(Arc::new(config))
+}
+
+pub async fn run(command: Command, args: &RunArgs) -> Result<()> {
+    let options = args.options()?;
+    match command {
+        Command::Config(args) => config::run(args, &options),
+        Command::Providers(command) => providers::run(command, load_config(&options)?).await,
+        Command::Read { path } => read(options, &path).await,
+        Command::Trust(args) => trust::run(args, &options),
+        Command::Stats(args) => stats::run(args, &options),
+        Command::Gc { apply } => sessions::collect_garbage(&options, apply),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "omp", &mut script);
+            exit::say(String::from_utf8(script)?)
+        }
+    }
+}
+
+async fn read(options: Options, path: &str) -> Result<()> {
+    let agent = Agent::assemble(&Options { ephemeral: true, ..options })?;
+    let mut output = agent.session().call_tool("read", serde_json::json!({ "path": path }), Default::default()).await;
+    agent.session().config().secrets.mask_content(&mut output.content);
+    agent.close().await?;
+    let shown = output.content.iter().map(|block| match block {
+        Content::Image { mime_type, .. } => format!("[{mime_type}]"),
+        block => block.as_text().unwrap_or_default().to_owned(),
+    });
+    let text = shown.collect::<Vec<_>>().join("\n");
+    if output.is_error {
+        bail!("{text}");
+    }
+    exit::say(text)
+}

@@ -1,0 +1,92 @@
+//! Starts the front end that the flags ask for.
+
+use crate::{attachments, cli::RunArgs, commands, exit, interactive, print};
+use anyhow::Result;
+use omp_agent::{
+    commands::{pick_foreign_session, pick_session},
+    features::AutoTitle,
+};
+use omp_core::{fs, settings::AUTO_RESUME};
+use omp_sdk::{Agent, History, Options, Trust};
+use omp_session::import::Source;
+use std::{io::IsTerminal, sync::Arc};
+
+/// An agent that has been put together, and what is left to do once its front end can show dialogs.
+pub struct Launch {
+    pub agent: Agent,
+    pub args: RunArgs,
+    pub options: Options,
+}
+
+impl Launch {
+    pub fn new(args: RunArgs, options: Options) -> Result<Self> {
+        let agent = Agent::assemble(&options)?;
+        agent.session().set_commands("providers", commands::providers::slash_commands());
+        agent.session().set_service_tier(args.service_tier.clone().filter(|tier| tier != "none"));
+        Ok(Self { agent, args, options })
+    }
+
+    /// Selects the model. Without one the session still opens, so that the user can log in.
+    pub async fn choose_model(&self) -> Result<()> {
+        self.agent.choose_model(&self.options).await
+    }
+
+    /// Runs the picker that `-r`, `--from-claude` or `--from-codex` asks for, if one does.
+    pub async fn pick_history(&self) -> Result<()> {
+        let session = self.agent.session();
+        let source = self.args.from_claude.then_some(Source::Claude).or(self.args.from_codex.then_some(Source::Codex));
+        let picked = match source {
+            Some(source) => pick_foreign_session(session, source).await?,
+            None => self.args.resume.as_deref() == Some("") && pick_session(session).await?,
+        };
+        // A model named by a flag wins over the one in the session.
+        if picked && self.options.model.is_some() { self.choose_model().await } else { Ok(()) }
+    }
+}
+
+/// Work that starts in the home folder moves to a scratch folder: the whole home is no project to search or snapshot.
+fn leave_home(options: &mut Options) -> Result<()> {
+    let (paths, _, cwd) = options.locate()?;
+    if cwd == fs::real_path(&paths.home) {
+        let own = Some(paths.home.join("tmp")).filter(|dir| dir.is_dir());
+        let scratch = own.unwrap_or_else(|| paths.root.join("scratch"));
+        fs::create_private_dir(&scratch)?;
+        exit::complain(&format!("Working in {}. --allow-home stays in the home folder.", paths.shorten(&scratch)));
+        options.cwd = Some(scratch);
+    }
+    Ok(())
+}
+
+pub async fn run(args: RunArgs) -> Result<()> {
+    let mut options = args.options()?;
+    if let Some(session) = &args.export {
+        return commands::export(&options, session, args.messages.first());
+    }
+    if !args.allow_home && options.cwd.is_none() {
+        leave_home(&mut options)?;
+    }
+    let on_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+    if args.print || args.mode.is_some() || !on_terminal {
+        return print::run(Launch::new(args, options)?).await;
+    }
+
+    if matches!(options.trust, Trust::Remembered) {
+        options.trust = Trust::Ask(commands::ask_for_trust);
+    }
+    let mut launch = Launch::new(args, options)?;
+    let wants_history = launch.args.resume.is_some() || launch.args.from_claude || launch.args.from_codex;
+    if launch.options.history == History::New
+        && !wants_history
+        && launch.agent.session().config().settings.get(&AUTO_RESUME)
+    {
+        launch.agent.close().await?;
+        launch = Launch::new(launch.args, Options { history: History::Continue, ..launch.options })?;
+    }
+    if !launch.args.no_title {
+        launch.agent.session().add_hook(Arc::new(AutoTitle::default()));
+    }
+    let prompts = attachments::prompts(launch.agent.session().config(), &launch.args.messages, None)?;
+    let agent = launch.agent.clone();
+    let ended = interactive::run(launch, prompts).await;
+    ended.and(agent.close().await)
+}
