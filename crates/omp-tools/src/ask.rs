@@ -110,7 +110,7 @@ impl Tool for Ask {
         if !ui.is_interactive() {
             bail!("Nobody can answer here. Take the most reasonable choice, and say which.");
         }
-        let (mut rows, mut results) = (Vec::new(), Vec::new());
+        let (mut rows, mut results) = (Vec::<String>::new(), Vec::<Value>::new());
         for question in &questions {
             let answer = context.cancel.run_until_cancelled(question.put(&*ui)).await.flatten();
             let unanswered =

@@ -171,7 +171,7 @@ impl Document {
         let raw = &self.bytes[start..raw_starts.get(line + 1).copied().unwrap_or(self.bytes.len())];
         let (before, after) = (&self.text[self.starts[line]..offset], &self.text[offset..self.starts[line + 1]]);
         let mut decoder = self.encoding.new_decoder_without_bom_handling();
-        let (mut fed, mut produced) = (0, 0);
+        let (mut fed, mut produced) = (0_usize, 0_usize);
         while produced < before.len() && fed < raw.len() {
             produced += decoder.decode_to_utf8(&raw[fed..=fed], &mut [0; 32], false).2;
             fed += 1;

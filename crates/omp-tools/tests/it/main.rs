@@ -1,0 +1,5 @@
+mod bench;
+mod edit;
+mod files;
+mod properties;
+mod shell;
