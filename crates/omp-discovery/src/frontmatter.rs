@@ -67,7 +67,10 @@ impl<'a> Document<'a> {
             lines.iter().map(|line| scalar(line.strip_prefix('-').unwrap_or(*line))).collect()
         } else {
             match without_comment(&lines.join(" ")).strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-                Some(inner) if !inner.contains("][") => split_commas(inner),
+                // `[a-z]+[0-9]` is a regular expression, not a list.
+                Some(inner) if inner.find(']').is_none_or(|at| inner[..at].contains(['[', '"', '\''])) => {
+                    split_commas(inner)
+                }
                 _ => vec![scalar(raw)],
             }
         };

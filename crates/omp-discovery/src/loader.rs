@@ -151,7 +151,13 @@ impl Loader<'_> {
                 self.reject(place, Problem::new(&place.path, "omp does not run hooks of this format", fix));
             }
             Layout::Modules(kind) => self.load_modules(place, kind),
-            Layout::Themes => self.found.theme_dirs.push(place.path.clone()),
+            Layout::Themes => {
+                let item =
+                    Item::new(place.layout.kind(), &self.config.paths.shorten(&place.path), &place.path, &place.origin);
+                if self.admit_by_name(place, item) {
+                    self.found.theme_dirs.push(place.path.clone());
+                }
+            }
         }
     }
 

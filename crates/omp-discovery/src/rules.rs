@@ -65,7 +65,7 @@ impl Rule {
             || (plain && globs.is_empty() && document.text("alwaysApply").is_none());
         Ok(Self {
             name: name.to_owned(),
-            description: one_line(&document.summary(), 500),
+            description: one_line(&document.text("description").unwrap_or_default(), 500),
             body: document.body.to_owned(),
             path: path.to_owned(),
             globs: Globs::new(globs),
@@ -90,10 +90,10 @@ impl Rule {
     }
 
     pub(crate) fn index_line(&self) -> String {
-        match self.globs.patterns() {
-            [] => format!("- {}: {}\n", self.name, self.description),
-            globs => format!("- {} ({}): {}\n", self.name, globs.join(", "), self.description),
-        }
+        let globs =
+            if self.globs.is_empty() { String::new() } else { format!(" ({})", self.globs.patterns().join(", ")) };
+        let colon = if self.description.is_empty() { "" } else { ": " };
+        format!("- {}{globs}{colon}{}\n", self.name, self.description)
     }
 
     fn tokens(&self) -> u64 {

@@ -2,7 +2,7 @@
 
 use super::{Plugin, section};
 use crate::{
-    ModuleKind, Origin, Problem,
+    ModuleKind, Origin, Problem, Scope,
     files::{self, Folders, strings},
     modules,
     sources::{Layout, MARKETPLACES, PACKAGE, Place},
@@ -70,7 +70,10 @@ impl Contents {
             }
         }
         // A plain folder of extensions.
-        if contents.places.is_empty() && name.is_none() && plugin.source != MARKETPLACES {
+        if contents.places.is_empty()
+            && (name.is_none() || plugin.scope == Scope::Flag)
+            && plugin.source != MARKETPLACES
+        {
             contents.add(plugin, EXTENSIONS, plugin.root.clone());
         }
         if plugin.source == MARKETPLACES {
