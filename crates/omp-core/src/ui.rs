@@ -2,7 +2,8 @@
 
 use crate::files::FileDiff;
 use async_trait::async_trait;
-use std::{path::PathBuf, process::Command};
+use std::{path::PathBuf, process::Command, time::Duration};
+use tokio_util::sync::CancellationToken;
 
 #[derive(Clone, Debug, Default)]
 pub struct Choice {
@@ -168,6 +169,17 @@ pub trait Ui: Send + Sync {
 
     /// Runs a command in a terminal that the person can type into. `None` if the front end has none.
     async fn run_in_terminal(&self, _command: TerminalCommand) -> Option<anyhow::Result<TerminalRun>> {
+        None
+    }
+
+    /// Runs a call's command in an editor's terminal, where the user watches it. `None` if the front end has none.
+    async fn run_in_editor(
+        &self,
+        _call_id: &str,
+        _command: TerminalCommand,
+        _timeout: Duration,
+        _cancel: &CancellationToken,
+    ) -> Option<anyhow::Result<TerminalRun>> {
         None
     }
 

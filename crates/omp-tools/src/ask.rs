@@ -98,6 +98,10 @@ impl Tool for Ask {
         Exposure::Direct
     }
 
+    fn runs_alone(&self) -> bool {
+        true
+    }
+
     fn access(&self, _: &Value, _: &Workspace) -> Access {
         Access::tier(Tier::Read)
     }

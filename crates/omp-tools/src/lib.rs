@@ -54,7 +54,6 @@ pub struct Toolbox {
     snapshots: Arc<Snapshots>,
     readers: Vec<Arc<dyn Reader>>,
     edit: Arc<edit::Edit>,
-    todo: Arc<todo::Todo>,
 }
 
 impl Toolbox {
@@ -65,7 +64,6 @@ impl Toolbox {
             workspace: workspace.clone(),
             shell: Arc::new(Shell::new(workspace.clone(), options.confine)),
             edit: Arc::new(edit::Edit::new(workspace.config.clone(), snapshots.clone(), options.blocks)),
-            todo: Arc::default(),
             readers: options.readers,
             snapshots,
         }
@@ -82,7 +80,7 @@ impl Toolbox {
             (has_shell, Arc::new(shell::Bash(self.shell()))),
             (settings.get(&settings::GREP_ENABLED), Arc::new(search::Grep { snapshots: self.snapshots.clone() })),
             (settings.get(&settings::GLOB_ENABLED), Arc::new(search::Glob)),
-            (settings.get(&settings::TODO_ENABLED), self.todo.clone()),
+            (settings.get(&settings::TODO_ENABLED), Arc::new(todo::Todo)),
             (has_shell, Arc::new(shell::JobsTool(self.shell()))),
         ];
         tools.into_iter().filter_map(|(enabled, tool)| enabled.then_some(tool)).collect()

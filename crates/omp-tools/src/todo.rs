@@ -160,18 +160,7 @@ fn apply(phases: &mut Vec<Phase>, op: &str, args: Args<'_>) -> Result<()> {
     Ok(())
 }
 
-#[derive(Default)]
-pub(crate) struct Todo {
-    /// Calls of one turn run before any of their results is in the session, so each must build on the one before.
-    unsaved: parking_lot::Mutex<Option<Unsaved>>,
-}
-
-struct Unsaved {
-    session: String,
-    /// What the session held when `latest` was made.
-    saved: Option<Value>,
-    latest: Vec<Phase>,
-}
+pub(crate) struct Todo;
 
 #[async_trait]
 impl Tool for Todo {
@@ -198,25 +187,23 @@ impl Tool for Todo {
         Exposure::Direct
     }
 
+    fn runs_alone(&self) -> bool {
+        true
+    }
+
     fn access(&self, _: &Value, _: &Workspace) -> Access {
         Access::tier(Tier::Read)
     }
 
     async fn run(&self, args: Value, context: &ToolContext) -> Result<ToolOutput> {
         let args = Args(&args);
-        let (session, saved) = (context.host.session_id(), context.host.last_details("todo"));
-        let mut unsaved = self.unsaved.lock();
-        let mut list = match &*unsaved {
-            Some(unsaved) if unsaved.session == session && unsaved.saved == saved => unsaved.latest.clone(),
-            _ => saved.as_ref().map(phases).unwrap_or_default(),
-        };
+        let mut list = context.host.last_details("todo").as_ref().map(phases).unwrap_or_default();
         let implied = if args.get(&["list"]).is_some() || list.is_empty() { "init" } else { "append" };
         let op = args.text(&["op"])?.or(args.get(&["list", "items"]).map(|_| implied)).unwrap_or("");
         apply(&mut list, op, args)?;
         let text =
             Some(render(&list)).filter(|text| !text.is_empty()).unwrap_or_else(|| "The list is empty.".to_owned());
         let details = json!({"op": op, "phases": list});
-        *unsaved = Some(Unsaved { session, saved, latest: list });
         Ok(ToolOutput::text(text).with_details(details))
     }
 }

@@ -151,6 +151,25 @@ impl Secrets {
         (masked + &text[done..]).into()
     }
 
+    /// Masks a command's output, whose bytes need not all be UTF-8.
+    pub fn mask_bytes(&self, bytes: &[u8]) -> Vec<u8> {
+        let mut masked = Vec::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            masked.extend_from_slice(self.mask(chunk.valid()).as_bytes());
+            masked.extend_from_slice(chunk.invalid());
+        }
+        masked
+    }
+
+    /// How much of the output so far can be masked now: up to a line's end, and not into a key of many lines.
+    pub fn settled_length(bytes: &[u8]) -> usize {
+        const MAX_HELD_BACK: usize = 32 << 10;
+        let recent = bytes.len().saturating_sub(MAX_HELD_BACK);
+        let last = |marker: &[u8]| memchr::memmem::rfind(&bytes[recent..], marker);
+        let open_key = last(b"-----BEGIN").filter(|begin| last(b"-----END").is_none_or(|end| end < *begin));
+        recent + open_key.or(last(b"\n").map(|at| at + 1)).unwrap_or(0)
+    }
+
     pub fn mask_in_place(&self, text: &mut String) {
         if let Cow::Owned(masked) = self.mask(text) {
             *text = masked;

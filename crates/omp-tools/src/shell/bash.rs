@@ -66,7 +66,7 @@ fn timeout(args: Args<'_>, default: u64, workspace: &Workspace) -> Result<Option
     Ok(shortest.map(|seconds| Duration::from_secs(seconds.min(u64::from(u32::MAX)))))
 }
 
-fn result(output: &Capture, ending: Ending) -> ToolOutput {
+fn result(output: &mut Capture, ending: Ending) -> ToolOutput {
     let text = output.text();
     let mut result = ToolOutput::text(if text.is_empty() { "(no output)".to_owned() } else { text });
     result.details = json!({"exitCode": ending.exit_code()});
@@ -81,6 +81,27 @@ fn result(output: &Capture, ending: Ending) -> ToolOutput {
 }
 
 impl Bash {
+    /// `None` unless an editor runs the command, which it would do outside any sandbox.
+    async fn in_editor(
+        &self,
+        launch: &Launch,
+        timeout: Option<Duration>,
+        output: &mut Capture,
+        context: &ToolContext,
+    ) -> Option<Result<Ending>> {
+        let ui = Some(context.host.ui()).filter(|ui| ui.is_interactive() && self.0.confine.is_none())?;
+        let (limit, started) = (timeout.unwrap_or(Duration::from_secs(u32::MAX.into())), std::time::Instant::now());
+        let run = ui.run_in_editor(&context.call_id, launch.unattended(), limit, &context.cancel).await?;
+        Some(run.map(|run| {
+            output.push(&run.output);
+            match run.exit_code {
+                _ if context.cancel.is_cancelled() => Ending::Cancelled,
+                _ if started.elapsed() >= limit => Ending::TimedOut(limit),
+                code => code.map_or(Ending::Signalled(None), Ending::Exited),
+            }
+        }))
+    }
+
     /// `None` if the command cannot have a terminal.
     async fn in_terminal(
         &self,
@@ -166,17 +187,20 @@ impl Tool for Bash {
             let timeout = timeout(args, 0, workspace)?;
             let ended = self.in_terminal(&launch, timeout, &mut output, context).await;
             if let Some(ending) = ended {
-                return Ok(result(&output, ending?));
+                return Ok(result(&mut output, ending?));
             }
         }
 
         let timeout = timeout(args, DEFAULT_TIMEOUT_SECONDS, workspace)?;
+        if let Some(ending) = self.in_editor(&launch, timeout, &mut output, context).await {
+            return Ok(result(&mut output, ending?));
+        }
         let process = Process::start(launch, shell.confine.as_ref())?;
         let output = Mutex::new(output);
         let show = |tail: &str| (context.update)(ToolOutput::text(tail));
         let (ending, survivors) = process.follow(&output, timeout, &context.cancel, Some(&show)).await;
-        let output = output.into_inner();
-        let mut result = result(&output, ending);
+        let mut output = output.into_inner();
+        let mut result = result(&mut output, ending);
         if let Some(survivors) = survivors {
             // Without the pipe, it may be no more than a helper that has exited and awaits reaping.
             let is_certain = survivors.hold_the_pipe();

@@ -1,7 +1,7 @@
 //! A command's output in bounded memory: its start and its end, with the whole in an artifact.
 
 use super::plain_text;
-use omp_core::Workspace;
+use omp_core::{Workspace, secrets::Secrets};
 use std::{fs::File, io::Write, sync::Arc};
 
 const MAX_ARTIFACT_BYTES: u64 = 64 << 20;
@@ -10,6 +10,8 @@ const LIVE_TAIL_BYTES: usize = 4096;
 pub struct Capture {
     workspace: Arc<Workspace>,
     limit: usize,
+    /// The end of the output, not masked yet because a secret in it may be incomplete.
+    unsettled: Vec<u8>,
     /// Empty until the output passes the limit.
     head: Vec<u8>,
     tail: Vec<u8>,
@@ -22,7 +24,17 @@ pub struct Capture {
 
 impl Capture {
     pub fn new(workspace: Arc<Workspace>, limit: usize) -> Self {
-        Self { workspace, limit, head: Vec::new(), tail: Vec::new(), total: 0, artifact: None, file: None, saved: 0 }
+        Self {
+            workspace,
+            limit,
+            unsettled: Vec::new(),
+            head: Vec::new(),
+            tail: Vec::new(),
+            total: 0,
+            artifact: None,
+            file: None,
+            saved: 0,
+        }
     }
 
     /// An empty capture with the same limit.
@@ -34,7 +46,15 @@ impl Capture {
         self.total > self.limit as u64
     }
 
+    /// Masks before cutting, since neither half of a secret that is cut in two would be recognised.
     pub fn push(&mut self, bytes: &[u8]) {
+        self.unsettled.extend_from_slice(bytes);
+        self.settle(Secrets::settled_length(&self.unsettled));
+    }
+
+    fn settle(&mut self, length: usize) {
+        let bytes = &self.workspace.config.secrets.mask_bytes(&self.unsettled[..length]);
+        self.unsettled.drain(..length);
         let was_cut = self.is_cut();
         self.total += bytes.len() as u64;
         self.tail.extend_from_slice(bytes);
@@ -72,10 +92,14 @@ impl Capture {
     }
 
     pub fn live_tail(&self) -> String {
-        plain_text(self.last(LIVE_TAIL_BYTES))
+        plain_text(
+            &[self.last(LIVE_TAIL_BYTES), &self.unsettled[self.unsettled.len().saturating_sub(LIVE_TAIL_BYTES)..]]
+                .concat(),
+        )
     }
 
-    pub fn text(&self) -> String {
+    pub fn text(&mut self) -> String {
+        self.settle(self.unsettled.len());
         if !self.is_cut() {
             return plain_text(&self.tail).trim_end().to_owned();
         }

@@ -64,6 +64,15 @@ struct Launch {
     folder: Option<tempfile::TempDir>,
 }
 
+impl Launch {
+    /// The command for when nobody can type into it. The call's own variables win.
+    fn unattended(&self) -> TerminalCommand {
+        let mut command = self.command.clone();
+        command.env.splice(..0, UNATTENDED.map(|(name, value)| (name.to_owned(), Some(value.to_owned()))));
+        command
+    }
+}
+
 impl Shell {
     pub(crate) fn new(workspace: Arc<Workspace>, confine: Option<Confine>) -> Self {
         Self { workspace, confine, found_bash: std::sync::OnceLock::new(), jobs: jobs::Jobs::default() }
@@ -80,7 +89,7 @@ impl Shell {
         let process = Process::start(self.launch(command, &self.workspace.cwd, unset)?, None)?;
         let output = Mutex::new(Capture::new(self.workspace.clone(), crate::spill_limit(&self.workspace)));
         let (ending, survivors) = process.follow(&output, None, cancel, Some(on_output)).await;
-        let output = output.into_inner();
+        let mut output = output.into_inner();
         if let Some(survivors) = survivors {
             self.jobs.adopt(command, survivors, output.fresh());
         }

@@ -1,6 +1,6 @@
 //! One shell from its start to its exit, and the processes that outlive it.
 
-use super::{Launch, UNATTENDED, capture::Capture};
+use super::{Launch, capture::Capture};
 use crate::Confine;
 use anyhow::{Context, Result};
 use omp_core::process::Group;
@@ -94,9 +94,7 @@ pub struct Process {
 
 impl Process {
     pub(super) fn start(launch: Launch, confine: Option<&Confine>) -> Result<Self> {
-        let mut command = launch.command.to_command();
-        let is_given = |name: &str| launch.command.env.iter().any(|(given, _)| given == name);
-        command.envs(UNATTENDED.into_iter().filter(|(name, _)| !is_given(name)));
+        let mut command = launch.unattended().to_command();
         let (reader, writer) = std::io::pipe().context("Cannot open a pipe")?;
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         if let Some(confine) = confine {
