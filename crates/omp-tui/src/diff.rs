@@ -16,6 +16,8 @@ enum Kind {
     Added,
     /// Unchanged lines that are left out.
     Gap,
+    /// The name of the file that the next lines are in.
+    File,
 }
 
 struct Row {
@@ -46,6 +48,11 @@ impl Diff {
             } else if !unified {
                 text.split_once('|').and_then(|(number, text)| Some((number.trim().parse().ok()?, text)))
             } else if kind == Kind::Gap || sides.iter().all(|&(_, left)| left == 0) {
+                rows.extend(line.strip_prefix("+++ ").map(|name| Row {
+                    kind: Kind::File,
+                    number: 0,
+                    text: name.to_owned(),
+                }));
                 continue;
             } else {
                 let number = sides[usize::from(kind != Kind::Removed)].0;
@@ -56,7 +63,7 @@ impl Diff {
             };
             match numbered {
                 Some((number, text)) => rows.push(Row { kind, number, text: sanitize(text).into_owned() }),
-                None if rows.last().is_none_or(|last| last.kind == Kind::Gap) => {}
+                None if rows.last().is_none_or(|last| matches!(last.kind, Kind::Gap | Kind::File)) => {}
                 None => rows.push(Row { kind: Kind::Gap, number: 0, text: String::new() }),
             }
         }
@@ -78,6 +85,10 @@ impl Diff {
                 Kind::Same => (' ', Token::ToolDiffContext, None),
                 Kind::Removed => ('-', Token::ToolDiffRemoved, Some(Token::ToolErrorBg)),
                 Kind::Added => ('+', Token::ToolDiffAdded, Some(Token::ToolSuccessBg)),
+                Kind::File => {
+                    lines.push(layout.clip(Line::new(&row.text, Style::from(Token::Muted).bold())));
+                    continue;
+                }
                 Kind::Gap => {
                     lines.push(Line::blanks(digits).with(&layout.symbols.ellipsis, Token::Dim));
                     continue;
@@ -106,7 +117,7 @@ impl Diff {
                 let removed = back(&before[..index - place], Kind::Removed);
                 (place < removed).then(|| &before[index - removed])
             }
-            Kind::Same | Kind::Gap => None,
+            _ => None,
         }
     }
 }

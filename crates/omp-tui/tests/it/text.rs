@@ -20,8 +20,7 @@ fn width_is_by_grapheme() {
 
 #[test]
 fn a_diff_shows_numbers_and_marks_changed_words() {
-    let unified =
-        "--- a\n+++ b\n@@ -9,2 +9,2 @@\n keep\n-let limit = 10;\n+let limit = 25;\n@@ -40 +40,0 @@\n--- gone\n";
+    let unified = "@@ -9,2 +9,2 @@\n keep\n-let limit = 10;\n+let limit = 25;\n@@ -40 +40,0 @@\n--- gone\n";
     let numbered = " 9|keep\n-10|let limit = 10;\n+10|let limit = 25;\n\n-40|-- gone";
     for source in [unified, numbered] {
         let diff = Diff::parse(source);
@@ -31,6 +30,12 @@ fn a_diff_shows_numbers_and_marks_changed_words() {
         assert_eq!(rows[2].spans().iter().find(|span| span.style == marked).unwrap().text, "25");
         assert_eq!((diff.counts(), diff.render(2, layout(40)).1), ((1, 2), 3));
     }
+}
+
+#[test]
+fn a_diff_of_several_files_names_each() {
+    let diff = Diff::parse("--- a\n+++ a\n@@ -0,0 +1 @@\n+++ x\n--- b\n+++ b\n@@ -0,0 +1 @@\n+y\n");
+    assert_eq!(plain(&diff.render(9, layout(40)).0), "a\n 1 + ++ x\nb\n 1 + y");
 }
 
 proptest! {

@@ -1,0 +1,144 @@
+//! A question that has the keyboard until it is answered.
+
+use super::pty;
+use omp_core::ui::{Input, Select, Selection};
+use omp_tui::keys::{Code, Key, Keymap};
+use omp_tui::widgets::{Item, Outcome, Picker, Prompt};
+use omp_tui::{Frame, Layout, Line};
+use std::time::{Duration, Instant};
+use tokio::sync::oneshot;
+
+/// Keys that come this soon after an approval appears were meant for something else.
+const APPROVAL_GUARD: Duration = Duration::from_millis(250);
+
+/// What stands between a picker's title and its choices, for a given width.
+pub type Body = Box<dyn Fn(Layout) -> Vec<Line> + Send>;
+
+pub struct Choose {
+    picker: Picker,
+    body: Body,
+    /// The body's rows, and the width that they are for.
+    laid_out: Option<(usize, Vec<Line>)>,
+    actions: Vec<char>,
+    shown_at: Option<Instant>,
+    /// Whether a key that was already on its way must not answer.
+    pub guarded: bool,
+    /// Told the index of the selected choice whenever it changes.
+    pub on_move: Option<Box<dyn Fn(usize) + Send>>,
+}
+
+impl Choose {
+    pub fn new(select: Select, body: Body) -> Self {
+        let items = select.choices.into_iter().map(|choice| Item {
+            label: choice.label,
+            description: choice.description,
+            prefix: choice.prefix,
+            preview: choice.preview,
+            hidden_in: choice.hidden_in,
+        });
+        let mut picker =
+            Picker::new(select.title, items.collect()).with_views(select.views).starting_at(select.initial);
+        if select.multiple {
+            picker = picker.multiple([]);
+        }
+        picker.extra_hints = select.actions.iter().map(|(letter, name)| format!("{} {name}", alt(*letter))).collect();
+        let actions = select.actions.iter().map(|(letter, _)| *letter).collect();
+        Self { picker, body, laid_out: None, actions, shown_at: None, guarded: false, on_move: None }
+    }
+
+    fn key(&mut self, key: Key, keymap: &Keymap) -> Option<Outcome<Selection>> {
+        if self.guarded && self.shown_at.is_none_or(|shown| shown.elapsed() < APPROVAL_GUARD) {
+            return None;
+        }
+        let before = self.picker.selected();
+        if let Some(&letter) = self.actions.iter().find(|&&letter| alt(letter) == key) {
+            return Some(Outcome::Accepted(Selection { picked: vec![before?], action: Some(letter) }));
+        }
+        let outcome = self.picker.key(key, keymap);
+        if let (Some(tell), Some(now)) = (&self.on_move, self.picker.selected().filter(|&now| Some(now) != before)) {
+            tell(now);
+        }
+        Some(match outcome? {
+            Outcome::Accepted(picked) => Outcome::Accepted(Selection { picked, action: None }),
+            Outcome::Cancelled => Outcome::Cancelled,
+        })
+    }
+
+    fn render(&mut self, layout: Layout, height: usize, keymap: &Keymap, overflow: &mut Vec<Line>) -> Frame {
+        self.shown_at.get_or_insert_with(Instant::now);
+        self.laid_out.take_if(|(width, _)| *width != layout.width);
+        let (_, body) = self.laid_out.get_or_insert_with(|| (layout.width, (self.body)(layout)));
+        // What is being decided must be readable in full, so a long body goes to the scrollback.
+        if body.len() > height.saturating_sub(10).max(2) {
+            overflow.append(body);
+            self.body = Box::new(|_| Vec::new());
+        }
+        self.picker.render(body, layout, height, keymap)
+    }
+}
+
+fn alt(letter: char) -> Key {
+    Key::new(Code::Char(letter), Key::ALT)
+}
+
+/// Dropping a dialog answers it with `None`.
+pub enum Dialog {
+    Choose(Box<Choose>, oneshot::Sender<Selection>),
+    Type(Box<Prompt>, oneshot::Sender<String>),
+    Program(pty::View),
+}
+
+impl Dialog {
+    pub fn typing(input: Input, answer: oneshot::Sender<String>) -> Self {
+        let mut prompt = Prompt::new(input.title, "", input.secret);
+        prompt.editor.insert(&input.initial);
+        Self::Type(Box::new(prompt), answer)
+    }
+
+    /// Whether whoever asked has stopped waiting.
+    pub fn is_abandoned(&self) -> bool {
+        match self {
+            Self::Choose(_, answer) => answer.is_closed(),
+            Self::Type(_, answer) => answer.is_closed(),
+            Self::Program(view) => view.has_ended(),
+        }
+    }
+
+    /// Returns the dialog unless the key has closed it.
+    pub fn key(self, key: Key, keymap: &Keymap) -> Option<Self> {
+        fn close<T>(outcome: Outcome<T>, answer: oneshot::Sender<T>) -> Option<Dialog> {
+            if let Outcome::Accepted(value) = outcome {
+                _ = answer.send(value);
+            }
+            None
+        }
+        match self {
+            Self::Choose(mut choose, answer) => match choose.key(key, keymap) {
+                Some(outcome) => close(outcome, answer),
+                None => Some(Self::Choose(choose, answer)),
+            },
+            Self::Type(mut prompt, answer) => match prompt.key(key, keymap) {
+                Some(outcome) => close(outcome, answer),
+                None => Some(Self::Type(prompt, answer)),
+            },
+            Self::Program(_) => Some(self),
+        }
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        match self {
+            Self::Choose(choose, _) => choose.picker.paste(text),
+            Self::Type(prompt, _) => prompt.editor.insert(text.trim_end_matches('\n')),
+            Self::Program(view) => view.send(text.as_bytes()),
+        }
+    }
+
+    /// Rows that belong to the dialog but do not fit are added to `overflow`, once.
+    pub fn render(&mut self, layout: Layout, height: usize, keymap: &Keymap, overflow: &mut Vec<Line>) -> Frame {
+        match self {
+            Self::Choose(choose, _) => choose.render(layout, height, keymap, overflow),
+            Self::Type(prompt, _) => prompt.render(layout, height, keymap),
+            Self::Program(view) => view.render(layout, height),
+        }
+    }
+}

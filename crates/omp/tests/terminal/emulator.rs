@@ -1,0 +1,191 @@
+//! omp in a throwaway home, on a pseudo-terminal whose other end is an emulator.
+
+use omp_testkit::ScriptedModel;
+use parking_lot::Mutex;
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+use rustix::process::{Pid, Signal};
+use serde_json::json;
+use std::io::{Read, Write};
+use std::num::NonZeroU16;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub const ENTER: &str = "\r";
+pub const ESC: &str = "\x1b[27u";
+pub const UP: &str = "\x1b[A";
+pub const DOWN: &str = "\x1b[B";
+const PATIENCE: Duration = Duration::from_secs(30);
+const OMP: &str = env!("CARGO_BIN_EXE_omp");
+
+pub struct Desk {
+    pub model: ScriptedModel,
+    home: tempfile::TempDir,
+}
+
+impl Desk {
+    pub fn new() -> Self {
+        let desk = Self { model: ScriptedModel::start(), home: tempfile::tempdir().unwrap() };
+        let models = json!([{"id": "main", "contextWindow": 200_000, "reasoning": true}]);
+        let provider =
+            json!({"baseUrl": desk.model.url(), "api": "openai-completions", "apiKey": "key", "models": models});
+        desk.write(".omp/agent/models.yml", &json!({"providers": {"chat": provider}}).to_string());
+        desk.write("project/README.md", "");
+        desk.configure("");
+        desk
+    }
+
+    pub fn configure(&self, settings: &str) {
+        let base = "modelRoles: {default: chat/main}\ndisabledProviders: [ollama, llama.cpp, lm-studio]";
+        self.write(".omp/agent/config.yml", &format!("{base}\n{settings}\n"));
+    }
+
+    pub fn write(&self, path: &str, content: &str) {
+        let path = self.home.path().join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        std::fs::read_to_string(self.home.path().join(path)).unwrap()
+    }
+
+    pub fn open(&self, args: &[&str]) -> Terminal {
+        self.start(&[&[OMP, "--no-title"], args].concat())
+    }
+
+    /// `script` runs omp as `"$@"`.
+    pub fn open_in_shell(&self, script: &str) -> Terminal {
+        self.start(&["bash", "-c", script, "bash", OMP, "--no-title"])
+    }
+
+    fn start(&self, words: &[&str]) -> Terminal {
+        let mut command = CommandBuilder::from_argv(words.iter().map(Into::into).collect());
+        command.env_clear();
+        command.env("HOME", self.home.path());
+        command.env("PATH", std::env::var_os("PATH").unwrap());
+        command.env("TERM", "xterm-256color");
+        command.cwd(self.home.path().join("project"));
+        Terminal::start(command)
+    }
+}
+
+struct Display {
+    emulator: vt100::Parser,
+    written: Vec<u8>,
+}
+
+pub struct Terminal {
+    master: Box<dyn MasterPty + Send>,
+    keyboard: Arc<Mutex<Box<dyn Write + Send>>>,
+    child: Mutex<Box<dyn Child + Send + Sync>>,
+    display: Arc<Mutex<Display>>,
+}
+
+fn cells(count: u16) -> NonZeroU16 {
+    count.try_into().unwrap()
+}
+
+impl Terminal {
+    fn start(command: CommandBuilder) -> Self {
+        let pair =
+            portable_pty::native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
+        let display = Display { emulator: vt100::Parser::new(cells(24), cells(80), 10_000), written: Vec::new() };
+        let terminal = Self {
+            child: Mutex::new(pair.slave.spawn_command(command).unwrap()),
+            keyboard: Arc::new(Mutex::new(pair.master.take_writer().unwrap())),
+            display: Arc::new(Mutex::new(display)),
+            master: pair.master,
+        };
+        let (display, keyboard) = (terminal.display.clone(), terminal.keyboard.clone());
+        let mut output = terminal.master.try_clone_reader().unwrap();
+        std::thread::spawn(move || {
+            let mut chunk = [0; 4096];
+            while let Ok(count @ 1..) = output.read(&mut chunk) {
+                if chunk[..count].windows(3).any(|bytes| bytes == b"\x1b[c") {
+                    _ = keyboard.lock().write_all(b"\x1b[?62c");
+                }
+                let mut display = display.lock();
+                display.emulator.process(&chunk[..count]);
+                display.written.extend(&chunk[..count]);
+            }
+        });
+        terminal.until(|_| terminal.written().contains("\x1b[?2026l"));
+        terminal
+    }
+
+    pub fn press(&self, keys: &str) {
+        self.keyboard.lock().write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// Types a line, and once it shows, presses Enter.
+    pub fn send(&self, line: &str) {
+        self.press(line);
+        self.wait(line);
+        // In its unambiguous form, which no text that follows at once can turn into part of a paste.
+        self.press("\x1b[13u");
+    }
+
+    pub fn resize(&self, cols: u16, rows: u16) {
+        self.display.lock().emulator.screen_mut().set_size(cells(rows), cells(cols));
+        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        let id = self.child.lock().process_id().unwrap();
+        rustix::process::kill_process(Pid::from_raw(id as i32).unwrap(), signal).unwrap();
+    }
+
+    pub fn exit_code(&self) -> u32 {
+        self.until(|_| self.child.lock().try_wait().unwrap().is_some());
+        self.child.lock().wait().unwrap().exit_code()
+    }
+
+    /// Every byte that the terminal has received.
+    pub fn written(&self) -> String {
+        String::from_utf8_lossy(&self.display.lock().written).into_owned()
+    }
+
+    pub fn has_modes_on(&self) -> bool {
+        let display = self.display.lock();
+        display.emulator.screen().bracketed_paste() || display.emulator.screen().hide_cursor()
+    }
+
+    /// The scrollback and the screen.
+    pub fn everything(&self) -> String {
+        let mut display = self.display.lock();
+        let screen = display.emulator.screen_mut();
+        screen.set_scrollback(usize::MAX);
+        let mut rows = Vec::new();
+        for offset in (0..=screen.scrollback()).rev() {
+            screen.set_scrollback(offset);
+            rows.extend(screen.rows(0, 80).take(if offset == 0 { usize::MAX } else { 1 }));
+        }
+        rows.iter().map(|row| row.trim_end()).collect::<Vec<_>>().join("\n")
+    }
+
+    #[track_caller]
+    pub fn until(&self, check: impl Fn(&str) -> bool) {
+        let deadline = Instant::now() + PATIENCE;
+        while !check(&self.everything()) {
+            assert!(Instant::now() < deadline, "still waiting; the terminal shows:\n{}", self.everything());
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    #[track_caller]
+    pub fn wait(&self, text: &str) {
+        self.until(|shown| shown.contains(text));
+    }
+
+    /// Waits for `text`, and for the status line under a composer that nothing is working above.
+    #[track_caller]
+    pub fn wait_idle_with(&self, text: &str) {
+        self.until(|shown| shown.contains(text) && shown.contains("% of 200") && !shown.contains("Esc to stop"));
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        _ = self.child.lock().kill();
+    }
+}

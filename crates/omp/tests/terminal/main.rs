@@ -1,0 +1,7 @@
+//! The interactive interface, seen through a terminal emulator.
+
+mod composer;
+mod dialogs;
+mod emulator;
+mod lifecycle;
+mod transcript;
