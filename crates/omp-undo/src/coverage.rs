@@ -1,0 +1,111 @@
+//! Which files a scan covers, and for which of them git's blob is not the file's bytes.
+
+use crate::git::Repository;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use omp_core::fs::read_text;
+use std::{path::Path, sync::Arc};
+
+/// Larger files are not kept.
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
+/// Larger files that git ignores are not kept by a scan.
+pub const MAX_IGNORED_FILE_BYTES: u64 = 1 << 20;
+/// Up to this many tracked files, those whose line ends git converts are copied too. Above, copying would take too
+/// long, and only a file with mixed line ends cannot be rebuilt from its blob.
+const SMALL_REPOSITORY: usize = 2_000;
+
+const ALWAYS_BUILT: &str = "node_modules target __pycache__ .venv venv .tox .mypy_cache .pytest_cache .ruff_cache \
+    .gradle .next .nuxt .turbo .parcel-cache .zig-cache";
+/// Names that source folders have too. In a repository, its ignore rules say which they are.
+const OFTEN_BUILT: &str = "build dist coverage .cache";
+
+/// Whether a folder of this name usually holds what a build or an install makes again.
+pub fn is_build_folder(name: &str) -> bool {
+    ALWAYS_BUILT.split(' ').chain(OFTEN_BUILT.split(' ')).any(|built| built == name)
+}
+
+/// The ignore rules and attributes that hold in one folder, outermost first.
+#[derive(Clone, Default)]
+pub struct Rules {
+    ignored: Vec<Arc<Gitignore>>,
+    converted: Vec<Arc<Gitignore>>,
+    in_repository: bool,
+    copies_line_ends: bool,
+}
+
+impl Rules {
+    /// The rules that `root` inherits.
+    pub fn above(root: &Path, repository: Option<&Repository>) -> Self {
+        let Some(repository) = repository else { return Self::default() };
+        let copies_line_ends = repository.index.entries.len() <= SMALL_REPOSITORY;
+        let mut rules = Self { in_repository: true, copies_line_ends, ..Self::default() };
+        let top = &repository.top;
+        repository.ignore_files.iter().for_each(|file| rules.add_ignores(top, file));
+        repository.attribute_files.iter().for_each(|file| rules.add_attributes(top, file));
+        if repository.autocrlf && copies_line_ends {
+            rules.converted.extend(matcher(top, ["*"]));
+        }
+        let between: Vec<_> = root.ancestors().skip(1).take_while(|folder| folder.starts_with(top)).collect();
+        for folder in between.into_iter().rev() {
+            rules.enter(folder, |_| true);
+        }
+        rules
+    }
+
+    /// Adds the rules of `folder`. `holds` says whether it has a file of that name.
+    pub fn enter(&mut self, folder: &Path, holds: impl Fn(&str) -> bool) {
+        if holds(".gitignore") {
+            self.add_ignores(folder, &folder.join(".gitignore"));
+        }
+        if self.in_repository && holds(".gitattributes") {
+            self.add_attributes(folder, &folder.join(".gitattributes"));
+        }
+    }
+
+    fn add_ignores(&mut self, folder: &Path, file: &Path) {
+        self.ignored.extend(matcher(folder, read_text(file).ok().flatten().unwrap_or_default().lines()));
+    }
+
+    fn add_attributes(&mut self, folder: &Path, file: &Path) {
+        let line_ends = self.copies_line_ends;
+        let converts = |attribute: &str| match attribute.split_once('=').map_or(attribute, |(name, _)| name) {
+            "filter" | "ident" | "working-tree-encoding" => true,
+            "text" | "eol" | "crlf" => line_ends,
+            _ => false,
+        };
+        let text = read_text(file).ok().flatten().unwrap_or_default();
+        let patterns = text.lines().filter_map(|line| {
+            let mut words = line.split_whitespace();
+            let pattern = words.next()?;
+            // A macro or a quoted pattern could apply to any file.
+            let pattern = if pattern.starts_with("[attr]") || pattern.starts_with('"') { "*" } else { pattern };
+            words.any(converts).then_some(pattern)
+        });
+        self.converted.extend(matcher(folder, patterns));
+    }
+
+    pub fn ignores(&self, path: &Path, is_folder: bool) -> bool {
+        let mut verdicts = self.ignored.iter().rev().map(|rules| rules.matched(path, is_folder));
+        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+    }
+
+    pub fn skips_folder(&self, path: &Path) -> bool {
+        let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        let built =
+            if self.in_repository { ALWAYS_BUILT.split(' ').any(|built| built == name) } else { is_build_folder(name) };
+        built || self.ignores(path, true)
+    }
+
+    /// Whether the file `name` in `folder` may differ from its blob in a way that cannot be reversed.
+    pub fn converts(&self, folder: &Path, name: &std::ffi::OsStr) -> bool {
+        self.converted.iter().any(|rules| rules.matched(folder.join(name), false).is_ignore())
+    }
+}
+
+fn matcher<'a>(folder: &Path, patterns: impl IntoIterator<Item = &'a str>) -> Option<Arc<Gitignore>> {
+    let mut builder = GitignoreBuilder::new(folder);
+    for pattern in patterns {
+        // Git passes over a pattern that is not valid, too.
+        let _ = builder.add_line(None, pattern);
+    }
+    builder.build().ok().filter(|built| !built.is_empty()).map(Arc::new)
+}

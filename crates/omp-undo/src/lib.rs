@@ -1,0 +1,21 @@
+//! Records what a prompt changed in the workspace, and takes it back.
+//!
+//! Every call blocks. Git is only read from, and none of a repository's programs run.
+
+mod coverage;
+mod garbage;
+mod git;
+mod history;
+mod index;
+mod journal;
+mod recording;
+mod restore;
+mod scan;
+mod snapshot;
+mod state;
+mod store;
+
+pub use coverage::{MAX_FILE_BYTES, MAX_IGNORED_FILE_BYTES, is_build_folder};
+pub use history::{History, Origin, Step};
+pub use recording::Recording;
+pub use restore::Outcome;
