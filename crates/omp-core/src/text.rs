@@ -60,6 +60,12 @@ pub fn elide(text: &str, bytes: usize) -> Cow<'_, str> {
     format!("{start}\n[… {} bytes left out …]\n{end}", text.len() - start.len() - end.len()).into()
 }
 
+/// A Markdown code block that nothing in `code` can end early.
+pub fn fenced(language: &str, code: &str) -> String {
+    let fence = "`".repeat(code.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", code.trim_end_matches('\n'))
+}
+
 /// A rough count of tokens, for budgets.
 pub fn estimate_tokens(text: &str) -> u64 {
     text.len().div_ceil(4) as u64

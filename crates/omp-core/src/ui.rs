@@ -81,6 +81,8 @@ pub struct ApprovalRequest {
     pub diffs: Vec<FileDiff>,
     /// What "for this session" and "always" would cover. Without it only this one call can be allowed.
     pub scope: Option<String>,
+    /// Whether the scope can be written to the settings, and so allowed always.
+    pub can_be_saved: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,7 +100,7 @@ impl ApprovalRequest {
         let mut answers = vec![(Approval::Once, "Allow once".to_owned())];
         if let Some(scope) = &self.scope {
             answers.push((Approval::Session, format!("Allow {scope} for this session")));
-            answers.push((Approval::Always, format!("Always allow {scope}")));
+            answers.extend(self.can_be_saved.then(|| (Approval::Always, format!("Always allow {scope}"))));
         }
         answers.push((Approval::Deny(None), "No, and say why".to_owned()));
         answers

@@ -1,12 +1,12 @@
-use crate::{Customization, Options, mentions::Mentions, start};
+use crate::{Customization, Options, inventory, mentions::Mentions, sharing, start};
 use anyhow::{Result, bail};
 use omp_agent::{
     Delivery, Events, Parts, Prompt, Session, ToolChoice, commands,
     compaction::AutoCompaction,
-    features::{CacheWatch, LoopGuard},
+    features::{Approvals, CacheWatch, LoopGuard, Undo},
 };
 use omp_ai::Models;
-use omp_core::{Event, Message, Tool, Ui, Workspace, message::Execution};
+use omp_core::{Event, Message, Tool, Ui, Workspace, message::Execution, settings};
 use omp_tools::Toolbox;
 use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
@@ -17,6 +17,18 @@ pub struct Agent {
     session: Arc<Session>,
     toolbox: Arc<Toolbox>,
     customization: Arc<Customization>,
+}
+
+/// What confines commands, if the settings ask for a sandbox. An error if the system cannot enforce one.
+fn sandbox(workspace: &Workspace) -> Result<Option<omp_tools::Confine>> {
+    let settings = &workspace.config.settings;
+    if !settings.get(&settings::SANDBOX_ENABLED) {
+        return Ok(None);
+    }
+    let mut writable = workspace.roots();
+    writable.extend(settings.get(&settings::SANDBOX_WRITABLE).iter().map(|dir| workspace.resolve(dir)));
+    let sandbox = omp_guard::Sandbox::new(&writable, settings.get(&settings::SANDBOX_NETWORK))?;
+    Ok(Some(Arc::new(move |command| sandbox.confine(command))))
 }
 
 impl Agent {
@@ -34,14 +46,31 @@ impl Agent {
         let models = Arc::new(Models::new(config.clone())?);
         let (location, log) = start::open_log(&config, options)?;
         let workspace = Arc::new(Workspace::new(config.clone(), config.cwd.clone(), Arc::default()));
-        let toolbox = Arc::new(Toolbox::new(&workspace, omp_tools::Options::default()));
+        let toolbox = Arc::new(Toolbox::new(
+            &workspace,
+            omp_tools::Options { confine: sandbox(&workspace)?, ..Default::default() },
+        ));
         let session = Session::new(Parts { workspace, models, budget: Arc::default(), location, log });
 
         session.choose_tools(options.tools.clone());
         session.set_tools("omp", toolbox.tools());
-        session.set_commands("omp", commands::builtin());
+        session.set_commands(
+            "omp",
+            [
+                commands::builtin(),
+                inventory::commands(),
+                sharing::commands(),
+                Undo::commands(),
+                vec![Approvals::command()],
+            ]
+            .concat(),
+        );
         let customization = Customization::attach(&session, options);
         session.add_hook(Arc::new(Mentions));
+        session.add_hook(Arc::new(Approvals::default()));
+        if !options.ephemeral && config.settings.get(&settings::UNDO_ENABLED) {
+            session.add_hook(Arc::new(Undo::new(session.workspace().clone())));
+        }
         session.add_hook(Arc::new(LoopGuard::default()));
         session.add_hook(Arc::new(AutoCompaction::default()));
         session.add_hook(Arc::new(CacheWatch::default()));

@@ -1,17 +1,22 @@
 //! Puts what the user has set up into a session: instructions, notes, skills, rules and Markdown commands.
 
 use crate::Options;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use async_trait::async_trait;
-use omp_agent::{Call, Hook, Outcome, Prompt, SYSTEM_PROMPT, Session, SlashCommand};
-use omp_core::{ToolOutput, tool::Access};
-use omp_discovery::Discovered;
+use omp_agent::{
+    Call, Hook, Outcome, Prompt, SYSTEM_PROMPT, Session, SlashCommand,
+    features::{CommandHooks, StreamRules},
+};
+use omp_core::{ToolOutput, text::count, tool::Access};
+use omp_discovery::{Discovered, MAIN_AGENT, Status, trust};
 use parking_lot::Mutex;
 use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 pub struct Customization {
     options: Options,
     discovered: Mutex<Arc<Discovered>>,
+    stream_rules: Arc<StreamRules>,
+    command_hooks: Arc<CommandHooks>,
     /// The notes already given, and the first entry of the context then: after a compaction they are due again.
     told: Mutex<(String, HashSet<PathBuf>)>,
 }
@@ -19,14 +24,50 @@ pub struct Customization {
 impl Customization {
     pub(crate) fn attach(session: &Session, options: &Options) -> Arc<Self> {
         let discovered = Mutex::new(Arc::new(Discovered::load(session.config(), &options.discovery)));
-        let this = Arc::new(Self { options: options.clone(), discovered, told: Mutex::default() });
-        this.apply(session);
+        let this = Arc::new(Self {
+            options: options.clone(),
+            discovered,
+            told: Mutex::default(),
+            stream_rules: Arc::default(),
+            command_hooks: Arc::default(),
+        });
         session.add_hook(this.clone());
+        session.add_hook(this.command_hooks.clone());
+        session.add_hook(this.stream_rules.clone());
+        this.apply(session);
         this
     }
 
     pub fn discovered(&self) -> Arc<Discovered> {
         self.discovered.lock().clone()
+    }
+
+    /// Looks again at what the user has set up, and says what is active now.
+    pub async fn reload(&self, session: &Session) -> Result<String> {
+        let config = session.config();
+        // Trust was given for what the project held then.
+        if config.trusted
+            && !self.options.trusts_outright(&config.env)
+            && let Some(demand) =
+                trust::demand(&config.paths, &config.cwd).filter(|demand| demand.decision(&config.paths) != Some(true))
+        {
+            let question = "The project's own code or settings have changed. Trust them?";
+            if !session.ui().confirm(question, &omp_core::text::fenced("", &demand.items.join("\n"))).await {
+                bail!(
+                    "Nothing was reloaded, because the project's code has changed since it was trusted. `omp trust` reviews it."
+                );
+            }
+            demand.remember(&config.paths, true)?;
+        }
+        let found = Arc::new(Discovered::load(config, &self.options.discovery));
+        *self.discovered.lock() = found.clone();
+        self.apply(session);
+        let with = |wanted: Status| found.inventory.iter().filter(|item| item.status == wanted).count();
+        let waiting = match with(Status::Untrusted) {
+            0 => String::new(),
+            waiting => format!(" {waiting} more wait for `omp trust` and a restart."),
+        };
+        Ok(format!("Reloaded: {} active.{waiting}", count(with(Status::Active), "item")))
     }
 
     fn apply(&self, session: &Session) {
@@ -55,7 +96,18 @@ impl Customization {
             .filter(|_| found.skill_commands)
             .map(|it| command(format!("skill:{}", it.name), "", &it.description, "skill"));
         session.set_commands("files", templates.chain(skills).collect());
-        found.problems.iter().for_each(|problem| session.config().warn(problem.to_string()));
+        self.stream_rules.set_rules(found.stream_rules(MAIN_AGENT));
+        self.command_hooks.set_hooks(found.command_hooks.clone());
+        let idle_hooks = CommandHooks::unsupported(&found.command_hooks).map(|hook| {
+            format!("{}: omp has no {} event, so that hook does not run.", hook.path.display(), hook.event)
+        });
+        found
+            .problems
+            .iter()
+            .map(ToString::to_string)
+            .chain(idle_hooks)
+            .for_each(|problem| session.config().warn(problem));
+        session.show_warnings();
     }
 }
 
@@ -89,10 +141,9 @@ impl Hook for Customization {
             *told = (context, HashSet::new());
         }
         for note in notes.into_iter().filter(|note| told.1.insert(note.path.clone())) {
-            let path = session.workspace().display(&note.path);
             output.add_note(&format!(
-                "<system-reminder>\nInstructions from {path} apply here:\n{}\n</system-reminder>",
-                note.text.trim()
+                "<system-reminder>\nThese apply where you are working:\n{}</system-reminder>",
+                note.render()
             ));
         }
     }

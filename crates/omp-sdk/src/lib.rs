@@ -17,8 +17,10 @@
 mod agent;
 mod customization;
 mod function_tool;
+mod inventory;
 mod mentions;
 mod options;
+mod sharing;
 mod start;
 
 pub use agent::Agent;

@@ -1,6 +1,6 @@
 //! Going back to an earlier place in the session.
 
-use crate::{Outcome, Session, SlashCommand, compaction};
+use crate::{Outcome, Session, SlashCommand, compaction, features::undo::offer_to_follow};
 use anyhow::{Context, Result, bail};
 use omp_core::{
     Message,
@@ -13,7 +13,7 @@ use omp_session::{
     Body, Entry,
     tree::{self, Kind, Row},
 };
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 const VIEWS: [&str; 4] = ["conversation", "with tools", "prompts", "labelled"];
 
@@ -110,10 +110,11 @@ async fn go_to(session: &Session, row: &Row) -> Result<Outcome> {
         Kind::User => session.ui().set_draft(&rewind_to_prompt(session, &row.id).await?),
         _ => session.rewind(Some(&row.id)).await?,
     }
-    let kept: HashSet<_> = session.with_log(|log| log.lineage())?.into_iter().map(|entry| entry.id).collect();
-    let left: Vec<_> = before.into_iter().filter(|entry| !kept.contains(&entry.id)).collect();
-    offer_summary(session, &left).await?;
-    Ok(Outcome::Done)
+    let after = session.with_log(|log| log.lineage())?;
+    let shared = before.iter().zip(&after).take_while(|(old, new)| old.id == new.id).count();
+    let report = offer_to_follow(session, &before[shared..], &after[shared..]).await?;
+    offer_summary(session, &before[shared..]).await?;
+    Ok(report.map_or(Outcome::Done, Outcome::Output))
 }
 
 async fn offer_summary(session: &Session, left: &[Entry]) -> Result<()> {

@@ -1,9 +1,18 @@
 //! Features that attach to a session as hooks. Each owns its state.
 
+mod approvals;
 mod cache_watch;
+mod command_hooks;
 mod loop_guard;
+mod protected;
+mod stream_rules;
 mod titles;
+pub(crate) mod undo;
 
+pub use approvals::Approvals;
 pub use cache_watch::CacheWatch;
+pub use command_hooks::CommandHooks;
 pub use loop_guard::LoopGuard;
+pub use stream_rules::StreamRules;
 pub use titles::{AutoTitle, suggest_title};
+pub use undo::Undo;

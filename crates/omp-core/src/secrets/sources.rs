@@ -34,7 +34,7 @@ pub(super) fn could_be_secret(value: &str) -> bool {
 }
 
 impl Secrets {
-    pub(crate) fn collect(paths: &Paths, env: &env::Env, cwd: &Path) -> Result<Self> {
+    pub fn collect(paths: &Paths, env: &env::Env, cwd: &Path) -> Result<Self> {
         let mut vault = Vault { key_file: paths.data.join("mask.key"), ..Vault::default() };
         // An untrusted project's `.env` sets nothing, but its keys are secret all the same.
         let (project, _) = env::read_dotenv(&cwd.join(".env"));

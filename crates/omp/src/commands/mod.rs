@@ -1,10 +1,12 @@
 //! The subcommands.
 
 mod config;
+mod doctor;
 pub mod providers;
 mod sessions;
 mod stats;
 mod trust;
+mod undo;
 
 pub use sessions::export;
 pub use trust::ask_for_trust;
@@ -29,6 +31,10 @@ pub enum Command {
     Read { path: String },
     /// Allow this project's own extensions, servers and settings
     Trust(trust::Args),
+    /// Take back the file changes of the last prompt in this project
+    Undo(undo::Args),
+    /// Name each problem in the set-up, with its fix
+    Doctor,
     /// Show tokens, cost and cache rate by day, model and project
     Stats(stats::Args),
     /// Find stored images that no session refers to
@@ -55,6 +61,8 @@ pub async fn run(command: Command, args: &RunArgs) -> Result<()> {
         Command::Providers(command) => providers::run(command, load_config(&options)?).await,
         Command::Read { path } => read(options, &path).await,
         Command::Trust(args) => trust::run(args, &options),
+        Command::Undo(args) => undo::run(args, &options).await,
+        Command::Doctor => doctor::run(options).await,
         Command::Stats(args) => stats::run(args, &options),
         Command::Gc { apply } => sessions::collect_garbage(&options, apply),
         Command::Completions { shell } => {
