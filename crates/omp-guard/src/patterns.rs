@@ -19,7 +19,7 @@ impl Script {
         if patterns.is_empty() {
             return None;
         }
-        let mut strictest = None;
+        let mut strictest: Option<Policy> = None;
         let mut all_allowed = !self.uncertain;
         for command in self.commands() {
             let policy = command.policy(patterns);

@@ -12,7 +12,7 @@ pub const ONLY_READS: &str = ": [ b2sum basename cat cd cksum cmp column comm cu
     expand expr false fgrep fold free grep groups head hexdump id jq ls md5sum nl nproc od paste pgrep popd printenv \
     ps pushd pwd readlink realpath rev seq sha1sum sha256sum sha512sum sleep stat strings tac tail test tr true type \
     uname uptime wc whereis which whoami";
-/// Programs that may be asked for their version. Those that fetch a toolchain for a project are not among them.
+/// Programs that may be asked for their version.
 const VERSIONED: &str = "awk bash bun cargo cc clang cmake curl deno docker g++ gcc git java make node npm perl php \
     pip pip3 python python3 rg ruby rustc sed";
 const HARMLESS_VARIABLES: &str = "LANG LC_ALL LC_COLLATE LC_CTYPE TZ NO_COLOR COLUMNS TERM IFS";

@@ -118,7 +118,7 @@ impl Shell<'_> {
         match part {
             Part::Text(text) => Some(vec![text.clone()]),
             Part::Variable { name, default, split } => {
-                let values = match (self.variable(name), default) {
+                let values: Vec<String> = match (self.variable(name), default) {
                     (Some(values), Some(default)) if values.iter().any(String::is_empty) => {
                         values.into_iter().filter(|value| !value.is_empty()).chain(self.expand(default)?).collect()
                     }

@@ -71,6 +71,9 @@ impl Builder {
         if rest.is_empty() || (name == "command" && options.has("vV", "")) {
             return Ok(Role::Plain);
         }
+        // An expansion among the wrapper's own words could split into another command.
+        let own = &outer.words[..outer.words.len() - rest.len()];
+        let role = if own.iter().all(Word::is_literal) { role } else { Role::Wrapper };
         inner.words = rest.to_vec();
         if name == "xargs" {
             let item = piped.filter(|_| !options.has("a", "arg-file")).unwrap_or_else(Word::unknown);
@@ -106,11 +109,14 @@ impl Builder {
             _ => (None, rest),
         };
         let Some(text) = text else { return Ok(Role::Plain) };
+        // Where `find` or `xargs` pastes a path into the text, any expansion that is not known can stand for it.
+        let pasted = rest.first().is_some_and(|word| word.parts.iter().any(|part| matches!(part, Part::OneOf(_))));
+        let text = if pasted { text.replace("{}", "$?") } else { text.to_owned() };
         self.scoped(Scope::Subshell, |this| {
             this.set_all(&command.assignments);
             let numbered = parameters.iter().enumerate();
             this.steps.extend(numbered.map(|(number, value)| Step::Set(number.to_string(), value.clone())));
-            this.source(text)
+            this.source(&text)
         })?;
         Ok(Role::Wrapper)
     }

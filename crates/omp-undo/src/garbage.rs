@@ -47,7 +47,7 @@ pub fn collect_if_due(store: &Store) -> Result<()> {
 fn collect(store: &Store, steps: &[String]) -> Result<()> {
     let cache = store.cache();
     let mut kept: HashSet<Digest> = cache.0.values().flatten().filter_map(|entry| entry.state.content()).collect();
-    let mut bytes = 0;
+    let mut bytes = 0u64;
     for (age, id) in steps.iter().rev().enumerate() {
         let Some(step) = store.step(id).filter(|_| age < MAX_STEPS && bytes < MAX_BYTES) else {
             fs::remove_file(store.dir.join(STEPS).join(id))?;

@@ -38,7 +38,7 @@ impl Index {
         file.read_to_end(&mut bytes).ok()?;
         let version = number(&bytes, 4).filter(|version| bytes.starts_with(b"DIRC") && (2..=4).contains(version))?;
         let (mut names, mut entries) = (Vec::new(), Vec::new());
-        let (mut start, mut previous) = (12, 0..0);
+        let (mut start, mut previous) = (12usize, 0usize..0);
         for _ in 0..number(&bytes, 8)? {
             let mut at = start + NAME + if bytes.get(start + FLAGS)? & EXTENDED == 0 { 0 } else { 2 };
             let name_start = names.len();

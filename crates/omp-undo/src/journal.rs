@@ -103,7 +103,7 @@ impl Journal {
 
     /// A file that is older than the prompt, yet new to the scan, was moved in from where undo could not put it back.
     fn spare_moved_in(&self, differences: &mut Differences, scan: &Snapshot) {
-        let mut inodes = None;
+        let mut inodes: Option<HashSet<u64>> = None;
         let created =
             differences.iter_mut().filter(|(_, (before, after))| *before == State::Absent && !after.is_folder());
         for (path, (before, _)) in created {

@@ -244,7 +244,7 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Result<R> + S
         0..4 => 1,
         count => std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(count),
     };
-    std::thread::scope(|scope| -> Result<Vec<(&T, R)>> {
+    std::thread::scope(|scope| -> Result<Vec<_>> {
         let others: Vec<_> = (1..threads).map(|_| scope.spawn(worker)).collect();
         let mut done = worker()?;
         for other in others {
