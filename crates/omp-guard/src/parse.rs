@@ -55,6 +55,22 @@ fn blank_messages(text: &str) -> Option<String> {
     (blanked != text).then_some(blanked)
 }
 
+/// Puts a line break into `( (`, which the parser would take for arithmetic as if it were `((`.
+fn part_subshells(tokens: Vec<Token>) -> Vec<Token> {
+    let mut parted = Vec::with_capacity(tokens.len());
+    for token in tokens {
+        if let (Some(Token::Operator(first, before)), Token::Operator(second, at)) = (parted.last(), &token)
+            && first == "("
+            && second == "("
+            && before.end.index != at.start.index
+        {
+            parted.push(Token::Operator("\n".to_owned(), at.clone()));
+        }
+        parted.push(token);
+    }
+    parted
+}
+
 fn block_depth(tokens: &[Token]) -> usize {
     let (mut depth, mut deepest, mut starts_command) = (0usize, 0, true);
     for token in tokens {
@@ -89,7 +105,7 @@ impl Builder {
         let tokens = brush_parser::uncached_tokenize_str(text, &options.tokenizer_options())
             .map_err(|error| anyhow!("Cannot parse the command: {error}"))?;
         ensure!(block_depth(&tokens) <= MAX_NESTING, "The command is nested more than {MAX_NESTING} deep");
-        let program = brush_parser::parse_tokens(&tokens, &options)
+        let program = brush_parser::parse_tokens(&part_subshells(tokens), &options)
             .map_err(|error| anyhow!("Cannot parse the command: {error}"))?;
         self.nested(|this| program.complete_commands.iter().try_for_each(|list| this.list(list)))
     }
@@ -169,7 +185,11 @@ impl Builder {
 
     fn compound(&mut self, compound: &Compound) -> Result<()> {
         match compound {
-            Compound::Arithmetic(arithmetic) => self.substitutions_in(&arithmetic.expr.value),
+            Compound::Arithmetic(arithmetic) => {
+                // It can assign, and bash takes some of these for subshells.
+                self.uncertain = true;
+                self.substitutions_in(&arithmetic.expr.value)
+            }
             Compound::ArithmeticForClause(clause) => {
                 for expression in [&clause.initializer, &clause.condition, &clause.updater].into_iter().flatten() {
                     self.substitutions_in(&expression.value)?;

@@ -126,8 +126,7 @@ impl Journal {
             let before = scanned.and_then(|scan| scan.state(path)).unwrap_or_else(|| named.before.clone());
             let after = match &named.after {
                 Some(after) => after.clone(),
-                None if is_behind_link(path) => State::Absent,
-                None => State::read(path, store)?,
+                None => state_at(path, store)?,
             };
             if named.written.as_ref() == Some(&after) {
                 certain.insert(path.as_path());
@@ -141,6 +140,11 @@ impl Journal {
 /// Whether a folder on the way to `path` has become a link.
 pub fn is_behind_link(path: &Path) -> bool {
     path.ancestors().skip(1).any(Path::is_symlink)
+}
+
+/// As for a scan, nothing is at a path that leads through a link.
+pub fn state_at(path: &Path, store: &Store) -> Result<State> {
+    if is_behind_link(path) { Ok(State::Absent) } else { State::read(path, store) }
 }
 
 /// `path` with the links before its last part resolved.

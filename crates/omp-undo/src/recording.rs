@@ -3,7 +3,7 @@
 use crate::{
     garbage,
     history::{Origin, Step},
-    journal::{self, Journal, Record, location},
+    journal::{self, Journal, Record, location, state_at},
     scan,
     state::State,
     store::{Held, JOURNALS, Store},
@@ -45,7 +45,7 @@ impl Recording {
             for folder in missing {
                 self.note(Record::Before(folder.as_os_str().to_owned(), State::Absent))?;
             }
-            let state = State::read(&path, &self.store)?;
+            let state = state_at(&path, &self.store)?;
             self.note(Record::Before(path.into_os_string(), state))?;
         }
         Ok(())
@@ -56,7 +56,7 @@ impl Recording {
         for path in self.touched_by(paths) {
             for place in path.ancestors() {
                 if self.journal.named.get(place).is_some_and(|named| named.after.is_none()) {
-                    let state = State::read(place, &self.store)?;
+                    let state = state_at(place, &self.store)?;
                     self.note(Record::After(place.as_os_str().to_owned(), state))?;
                 }
             }

@@ -76,6 +76,7 @@ fn commands_that_destroy_what_undo_lacks_ask() {
         for d in build ~; do rm -rf "$d"; done
         x=rm; $x -rf ~
         true && (echo | rm -rf ~)
+        ( (rm -rf ~) )
         echo $(rm -rf ~)
         echo "`rm -rf ~`"
         echo ${x:=$(rm -rf ~)}
