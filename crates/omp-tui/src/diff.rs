@@ -3,7 +3,7 @@
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::text::sanitize;
+use crate::text::{reveal, sanitize};
 use crate::{Break, Layout, Line, Style, Token};
 
 /// Longer lines are not compared word by word.
@@ -62,7 +62,7 @@ impl Diff {
                 Some((number, text))
             };
             match numbered {
-                Some((number, text)) => rows.push(Row { kind, number, text: sanitize(text).into_owned() }),
+                Some((number, text)) => rows.push(Row { kind, number, text: sanitize(&reveal(text)).into_owned() }),
                 None if rows.last().is_none_or(|last| matches!(last.kind, Kind::Gap | Kind::File)) => {}
                 None => rows.push(Row { kind: Kind::Gap, number: 0, text: String::new() }),
             }
@@ -96,7 +96,7 @@ impl Diff {
             };
             let text = self.counterpart(index).and_then(|other| changed_words(&row.text, &other.text, colour));
             let lead = Line::new(format!(" {:>digits$} ", row.number), Token::Dim).with(format!("{sign} "), colour);
-            let rows = text.unwrap_or_else(|| Line::new(&row.text, colour)).hang(lead, layout.width, Break::Anywhere);
+            let rows = text.unwrap_or_else(|| Line::new(&row.text, colour)).hang(lead, layout.width, Break::Words);
             lines.extend(rows.into_iter().map(|line| background.into_iter().fold(line, Line::on)));
         }
         (lines, self.0.len().saturating_sub(limit))

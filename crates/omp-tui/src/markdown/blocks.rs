@@ -94,7 +94,7 @@ impl Blocks {
         let (depth, rest) = self.strip_containers(source);
         let rest = if self.mid_line { source } else { trial.open_containers(depth, rest, layout) };
         let text = inline::render(rest, self.style, layout);
-        let rows = row_ranges(&text.line.plain(), trial.inner(layout).width, Break::Words);
+        let rows = row_ranges(&text.line.plain(), trial.inner(layout).width, Break::Prose);
         // The last two rows are left, since a word or its markup may still be arriving.
         let cut = rows.iter().skip(1).rev().skip(1).find_map(|row| text.source_offset(row.start))?;
         Some(source.len() - rest.len() + cut)
@@ -170,7 +170,7 @@ impl Blocks {
     fn text(&mut self, source: &str, layout: Layout, out: &mut Vec<Line>) {
         let quoted = self.containers.iter().any(|container| matches!(container, Container::Quote));
         let style = if quoted { self.style.fg(Token::MdQuote) } else { self.style };
-        let rows = inline::render(source, style, layout).line.wrap(self.inner(layout).width, Break::Words);
+        let rows = inline::render(source, style, layout).line.wrap(self.inner(layout).width, Break::Prose);
         self.emit(rows, layout, out);
     }
 
@@ -183,7 +183,7 @@ impl Blocks {
             return self.close(layout, out);
         }
         let code = fence.highlighter.line(&source[indent_of(source).min(fence.indent)..]);
-        let rows = code.hang(Line::blanks(1), width, Break::Anywhere);
+        let rows = code.hang(Line::blanks(1), width, Break::Words);
         self.emit(rows.into_iter().map(|row| row.on(Token::ToolPendingBg)).collect(), layout, out);
     }
 

@@ -118,7 +118,7 @@ impl Line {
         }
         let plain = self.plain();
         let trimmed = |row: Range<usize>| match mode {
-            Break::Words => row.start..row.start + plain[row].trim_end_matches(' ').len(),
+            Break::Words | Break::Prose => row.start..row.start + plain[row].trim_end_matches(' ').len(),
             Break::Anywhere => row,
         };
         row_ranges(&plain, cells, mode).into_iter().map(|row| self.slice(trimmed(row))).collect()

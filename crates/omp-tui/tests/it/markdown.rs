@@ -29,6 +29,12 @@ fn blocks_and_inline_markup() {
 }
 
 #[test]
+fn a_long_url_is_left_for_the_terminal_to_wrap() {
+    let url = format!("https://example.com/{}", "x".repeat(40));
+    assert_eq!(plain(&render(&format!("open {url} to log in"), 20)), format!("open\n{url}\nto log in"));
+}
+
+#[test]
 fn a_table_too_wide_for_columns_becomes_a_list() {
     let source = "| first | second |\n|-|-|\n| a-long-value | another-one |";
     assert_eq!(plain(&render(source, 14)), "first:\na-long-value\nsecond:\nanother-one");

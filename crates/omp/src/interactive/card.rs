@@ -85,13 +85,16 @@ impl Card {
 
         let output = text_of(&self.output.content);
         let output = sanitize(&output);
-        let lines: Vec<_> = output.trim_end().trim_start_matches('\n').lines().collect();
+        let mut lines: Vec<_> = output.trim_end().trim_start_matches('\n').lines().collect();
+        lines.retain(|line| expanded || self.tool == OWN_COMMAND || !line.trim().is_empty());
         let limit = match self.tool.as_str() {
             _ if expanded => EXPANDED_LINES,
             OWN_COMMAND => OWN_OUTPUT_LINES,
             // What the model looked at says little about what it does.
             "read" | "grep" | "glob" if !failed => {
-                annotate(&mut rows, Line::new(text::count(lines.len(), "line"), Token::Dim), layout);
+                if let Some(files) = self.output.details["fileCount"].as_u64() {
+                    annotate(&mut rows, Line::new(text::count(files as usize, "file"), Token::Dim), layout);
+                }
                 return (rows, !lines.is_empty());
             }
             // The note on what is left out takes a row too.

@@ -37,8 +37,8 @@ pub async fn theme(remote: &Remote, config: &Config, key: &str, name: &str) -> R
 }
 
 fn sample(layout: Layout) -> Vec<Line> {
-    let text = "## Heading\nText with `code` and a [link](link).\n```\nlet answer = ask(\"why\", 42); // why\n```";
-    let mut rows = Markdown::render(&text.replacen("```", "```rust", 1), Token::Text, layout);
+    let text = "## Heading\nText with `code` and a [link](link).\n```rust\nlet answer = ask(\"why\", 42); // why\n```";
+    let mut rows = [vec![Line::default()], Markdown::render(text, Token::Text, layout)].concat();
     rows.extend(Diff::parse("-1|retries = 3\n+1|retries = 5").render(2, layout).0);
     rows
 }
@@ -72,7 +72,7 @@ pub async fn settings(remote: &Remote, config: &Config) -> Result<()> {
             definitions.iter().map(move |definition| Choice {
                 preview: definition.description.to_owned(),
                 hidden_in: !(1 | 2_u8.unbounded_shl(area as u32)),
-                ..Choice::described(definition.key, shown(config, definition.key))
+                ..Choice::described(definition.key, config.secrets.mask(&shown(config, definition.key)))
             })
         });
         let actions = vec![(RESET, "to reset".to_owned())];

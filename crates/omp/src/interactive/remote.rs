@@ -94,7 +94,8 @@ impl Ui for Remote {
 /// Indents a body, and sets it off from the choices.
 pub fn padded(rows: impl Fn(Layout) -> Vec<Line> + Send + 'static) -> Body {
     Box::new(move |layout| {
-        let mut rows: Vec<_> = rows(layout.narrower(3)).into_iter().map(|row| Line::blanks(2).then(row)).collect();
+        let indent = |row: Line| row.hang(Line::blanks(2), layout.width, Break::Anywhere);
+        let mut rows: Vec<_> = rows(layout.narrower(3)).into_iter().flat_map(indent).collect();
         rows.extend((!rows.is_empty()).then(Line::default));
         rows
     })

@@ -79,7 +79,7 @@ impl Transcript {
         };
         self.block(marked(
             Line::new(mark, colour),
-            Line::paragraphs(message, colour, prose(layout).width, Break::Words),
+            Line::paragraphs(message, colour, prose(layout).width, Break::Prose),
         ));
     }
 

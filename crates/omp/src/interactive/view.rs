@@ -5,7 +5,7 @@ use super::dialog::Dialog;
 use omp_agent::Delivery;
 use omp_core::text;
 use omp_tui::keys::Action;
-use omp_tui::{Frame, Line, Style, Token};
+use omp_tui::{Frame, Line, Style, Token, widgets};
 use std::time::{Duration, Instant};
 
 /// A question waits for a pause in typing, so that keys meant for the draft do not answer it.
@@ -66,17 +66,15 @@ impl App {
         let mut frame = Frame { rows: spinner.iter().map(|(row, _)| row.clone()).collect(), cursor: None };
         let open_todos = self.status.todos.iter().filter(|list| !list.is_done());
         frame.rows.extend(open_todos.flat_map(|list| list.rows(TODO_ROWS.min(height / 5), layout)));
+        frame.rows.extend((frame.rows.len() > 1 && !self.status.queued.is_empty()).then(Line::default));
         frame.rows.extend(self.queued_rows());
         frame.rows.extend((!frame.rows.is_empty()).then(Line::default));
 
-        let placeholder = match spinner {
-            Some(_) => [self.keymap.hint(Action::Submit, "steers"), self.keymap.hint(Action::FollowUp, "queues")]
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>(),
-            None => ["/ for commands", "@ for files", "! for the shell"].map(str::to_owned).into(),
+        let hints = match spinner {
+            Some(_) => vec![self.keymap.hint(Action::Submit, "steers"), self.keymap.hint(Action::FollowUp, "queues")],
+            None => ["Ask anything", "/ commands", "@ files", "! shell"].map(|hint| Some(hint.to_owned())).into(),
         };
-        let placeholder = placeholder.join(&layout.symbols.separator());
+        let placeholder = widgets::hints(hints, layout.narrower(4)).plain().trim_start().to_owned();
         let (mut draft, completions) = self.composer.render(&self.transcript.look, &placeholder, layout, height);
         // While rows stream in, the terminal's cursor is safest at the top of the region; a drawn one stands in for it.
         if self.activity.is_streaming()

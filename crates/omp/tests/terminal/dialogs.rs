@@ -1,25 +1,26 @@
-use crate::emulator::{DOWN, Desk, ENTER, ESC};
+use crate::emulator::{DOWN, ENTER, ESC, open, project};
 use omp_testkit::Reply;
 use serde_json::json;
 
 #[test]
 fn a_question_is_answered_in_the_picker() {
-    let desk = Desk::new();
+    let project = project();
     let options = json!([{"label": "sqlite"}, {"label": "postgres", "description": "needs a server"}]);
-    desk.model
+    project
+        .model
         .script([Reply::call("ask", json!({"questions": [{"id": "db", "question": "Which?", "options": options}]}))]);
-    let terminal = desk.open(&["go"]);
+    let terminal = open(&project, &["go"]);
     terminal.wait("needs a server");
     terminal.press(&format!("{DOWN}{ENTER}"));
     terminal.wait_idle_with("done");
-    assert!(desk.model.last().results()[0].contains("postgres"));
+    assert!(project.model.last().results()[0].contains("postgres"));
     assert!(!terminal.everything().contains("Esc to leave"));
 }
 
 #[test]
 fn a_theme_is_saved_only_when_it_is_chosen() {
-    let desk = Desk::new();
-    let terminal = desk.open(&[]);
+    let project = project();
+    let terminal = open(&project, &[]);
     for (key, saved) in [(ESC, false), (ENTER, true)] {
         terminal.send("/theme");
         terminal.wait("Choose theme.dark");
@@ -27,14 +28,14 @@ fn a_theme_is_saved_only_when_it_is_chosen() {
         terminal.wait("❯ catppuccin-macchiato");
         terminal.press(key);
         terminal.wait_idle_with(if saved { "theme.dark is now" } else { "" });
-        assert_eq!(desk.read(".omp/agent/config.yml").contains("catppuccin-macchiato"), saved);
+        assert_eq!(project.read(project.agent.join("config.yml")).contains("catppuccin-macchiato"), saved);
     }
 }
 
 #[test]
 fn a_changed_setting_is_saved_and_takes_effect() {
-    let desk = Desk::new();
-    let terminal = desk.open(&[]);
+    let project = project();
+    let terminal = open(&project, &[]);
     terminal.send("/settings");
     terminal.wait("Type to filter");
     terminal.send("composer.shape");
@@ -44,18 +45,18 @@ fn a_changed_setting_is_saved_and_takes_effect() {
     terminal.wait("Settings");
     terminal.press(ESC);
     terminal.wait("╮\n│ ❯");
-    assert!(desk.read(".omp/agent/config.yml").contains("shape: box"));
+    assert!(project.read(project.agent.join("config.yml")).contains("box"));
 }
 
 #[test]
 fn a_command_that_needs_a_terminal_gets_the_keys() {
-    let desk = Desk::new();
+    let project = project();
     let command = "printf '\\033]2;planted\\007%s? ' name; read -r name </dev/tty; echo hello-$name";
-    desk.model.script([Reply::call("bash", json!({"command": command, "pty": true}))]);
-    let terminal = desk.open(&["go"]);
+    project.model.script([Reply::call("bash", json!({"command": command, "pty": true}))]);
+    let terminal = open(&project, &["go"]);
     terminal.wait("name?");
     terminal.press("ada\r");
     terminal.wait_idle_with("done");
-    assert!(desk.model.last().results()[0].contains("hello-ada"));
+    assert!(project.model.last().results()[0].contains("hello-ada"));
     assert!(!terminal.written().contains("\x1b]2;planted"));
 }

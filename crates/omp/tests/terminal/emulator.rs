@@ -1,10 +1,9 @@
-//! omp in a throwaway home, on a pseudo-terminal whose other end is an emulator.
+//! omp on a pseudo-terminal whose other end is an emulator.
 
-use omp_testkit::ScriptedModel;
+use omp_testkit::{PATIENCE, Project};
 use parking_lot::Mutex;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 use rustix::process::{Pid, Signal};
-use serde_json::json;
 use std::io::{Read, Write};
 use std::num::NonZeroU16;
 use std::sync::Arc;
@@ -14,59 +13,19 @@ pub const ENTER: &str = "\r";
 pub const ESC: &str = "\x1b[27u";
 pub const UP: &str = "\x1b[A";
 pub const DOWN: &str = "\x1b[B";
-const PATIENCE: Duration = Duration::from_secs(30);
 const OMP: &str = env!("CARGO_BIN_EXE_omp");
 
-pub struct Desk {
-    pub model: ScriptedModel,
-    home: tempfile::TempDir,
+pub fn project() -> Project {
+    Project::new(OMP)
 }
 
-impl Desk {
-    pub fn new() -> Self {
-        let desk = Self { model: ScriptedModel::start(), home: tempfile::tempdir().unwrap() };
-        let models = json!([{"id": "main", "contextWindow": 200_000, "reasoning": true}]);
-        let provider =
-            json!({"baseUrl": desk.model.url(), "api": "openai-completions", "apiKey": "key", "models": models});
-        desk.write(".omp/agent/models.yml", &json!({"providers": {"chat": provider}}).to_string());
-        desk.write("project/README.md", "");
-        desk.configure("");
-        desk
-    }
+pub fn open(project: &Project, args: &[&str]) -> Terminal {
+    Terminal::start(project, &[&[OMP, "--no-title"], args].concat())
+}
 
-    pub fn configure(&self, settings: &str) {
-        let base = "modelRoles: {default: chat/main}\ndisabledProviders: [ollama, llama.cpp, lm-studio]";
-        self.write(".omp/agent/config.yml", &format!("{base}\n{settings}\n"));
-    }
-
-    pub fn write(&self, path: &str, content: &str) {
-        let path = self.home.path().join(path);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, content).unwrap();
-    }
-
-    pub fn read(&self, path: &str) -> String {
-        std::fs::read_to_string(self.home.path().join(path)).unwrap()
-    }
-
-    pub fn open(&self, args: &[&str]) -> Terminal {
-        self.start(&[&[OMP, "--no-title"], args].concat())
-    }
-
-    /// `script` runs omp as `"$@"`.
-    pub fn open_in_shell(&self, script: &str) -> Terminal {
-        self.start(&["bash", "-c", script, "bash", OMP, "--no-title"])
-    }
-
-    fn start(&self, words: &[&str]) -> Terminal {
-        let mut command = CommandBuilder::from_argv(words.iter().map(Into::into).collect());
-        command.env_clear();
-        command.env("HOME", self.home.path());
-        command.env("PATH", std::env::var_os("PATH").unwrap());
-        command.env("TERM", "xterm-256color");
-        command.cwd(self.home.path().join("project"));
-        Terminal::start(command)
-    }
+/// `script` runs omp as `"$@"`.
+pub fn open_in_shell(project: &Project, script: &str) -> Terminal {
+    Terminal::start(project, &["bash", "-c", script, "bash", OMP, "--no-title"])
 }
 
 struct Display {
@@ -86,7 +45,12 @@ fn cells(count: u16) -> NonZeroU16 {
 }
 
 impl Terminal {
-    fn start(command: CommandBuilder) -> Self {
+    /// Returns once the first frame is there.
+    pub fn start(project: &Project, words: &[&str]) -> Self {
+        let mut command = CommandBuilder::from_argv(words.iter().map(Into::into).collect());
+        command.env_clear();
+        project.env.iter().for_each(|(name, value)| command.env(name, value));
+        command.cwd(&project.dir);
         let pair =
             portable_pty::native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
         let display = Display { emulator: vt100::Parser::new(cells(24), cells(80), 10_000), written: Vec::new() };
