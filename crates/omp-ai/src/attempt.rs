@@ -1,13 +1,14 @@
 //! One request to one model, and the reading of its reply.
 
 use crate::{
-    Model, Models, Observer, Progress, Request, auth,
+    Model, Models, Observer, Progress, Request,
+    auth::{Access, set_header},
     fault::{Cause, Fault},
     history, http, schema,
     wire::{Assembler, Decoder, Prompt, Retention},
 };
 use omp_core::{AssistantMessage, StopReason, ToolSpec, settings};
-use reqwest::{Response, Url, header::HeaderMap};
+use reqwest::{Response, header::HeaderMap};
 use std::{borrow::Cow, sync::Arc, time::Duration};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
@@ -21,6 +22,7 @@ const NO_LIMIT: Duration = Duration::from_secs(1 << 25);
 pub struct Attempt {
     pub message: AssistantMessage,
     pub fault: Option<Fault>,
+    pub access: Access,
     /// Whether the observer was told of it.
     pub started: bool,
 }
@@ -45,7 +47,8 @@ impl Models {
         let reply = Assembler::new(&model, request.tools.clone());
         let mut stream = Stream { opening: Some(reply.message.clone()), reply, observer, cancel };
         let (first_event, idle) = self.patience(&model);
-        let fault = match cancel.run_until_cancelled(self.send(request, image_budget, first_event)).await {
+        let mut access = Access::default();
+        let fault = match cancel.run_until_cancelled(self.send(request, &mut access, image_budget, first_event)).await {
             Some(Ok(response)) => stream.read(response, &model, first_event, idle).await.err(),
             Some(Err(fault)) => Some(fault),
             None => None,
@@ -59,32 +62,49 @@ impl Models {
             }
             None => stream.reply.message.stop_reason = StopReason::Aborted,
         }
-        Attempt { started: stream.opening.is_none(), message: stream.reply.into_message(&model), fault }
+        Attempt { started: stream.opening.is_none(), message: stream.reply.into_message(&model), fault, access }
     }
 
-    async fn send(&self, request: &mut Request, image_budget: usize, patience: Duration) -> Result<Response, Fault> {
+    async fn send(
+        &self,
+        request: &mut Request,
+        access: &mut Access,
+        image_budget: usize,
+        patience: Duration,
+    ) -> Result<Response, Fault> {
         let failed = |cause| move |error: anyhow::Error| Fault::new(cause, format!("{error:#}"));
         // Keys are found first, so that they too are masked.
-        let credentials = self.request_headers(&request.model).await.map_err(failed(Cause::Auth))?;
+        self.authorize(&request.model, access)
+            .await
+            .map_err(|error| failed(if http::is_passing(&error) { Cause::Unreachable } else { Cause::Auth })(error))?;
         let secrets = &self.config.secrets;
         request.messages.iter_mut().for_each(|message| secrets.mask_shared(message));
         if let Cow::Owned(masked) = secrets.mask(&request.system) {
             request.system = masked.into();
         }
-        let tools = self.adapted(&request.tools);
+        let (tools, tier) = (self.adapted(&request.tools), self.service_tier(request));
         let turns = history::repair(&request.messages, &request.model, image_budget);
-        let encoded = Prompt::new(request, turns, &tools, self.retention()).encode();
+        let encoded = Prompt::new(request, &access.target, turns, &tools, self.retention(), tier.as_deref()).encode();
 
         let mut headers = HeaderMap::new();
         for (name, value) in [("content-type", "application/json".to_owned())].iter().chain(&encoded.headers) {
-            auth::set(&mut headers, name, value).map_err(failed(Cause::Refused))?;
+            set_header(&mut headers, name, value).map_err(failed(Cause::Refused))?;
         }
-        headers.extend(credentials);
+        headers.extend(access.headers.clone());
+        if let Some(signer) = &access.signer {
+            signer
+                .sign(&encoded.url, &encoded.body, jiff::Timestamp::now(), &mut headers)
+                .map_err(failed(Cause::Refused))?;
+        }
         let client = self.client(&request.model.provider, &encoded.url).map_err(failed(Cause::Refused))?;
         let sending = client.post(&encoded.url).headers(headers).body(encoded.body).send();
         let mut response =
             timeout(patience, sending).await.map_err(|_| stalled(patience))?.map_err(Fault::of_transport)?;
-        self.reached.lock().insert(request.model.provider.clone());
+        if self.reached.lock().insert(request.model.provider.clone()) && encoded.url.starts_with("https:") {
+            // TLS is set up and the network works, so this is when a refresh costs least.
+            let is_listed = self.provider(&request.model.provider).is_some_and(|provider| provider.catalog.is_some());
+            is_listed.then(|| self.due_download().map(tokio::spawn));
+        }
         if response.status().is_success() {
             return Ok(response);
         }
@@ -102,6 +122,13 @@ impl Models {
         }
     }
 
+    /// The tier that the request asks for, or else the one set for its kind of model, if the model has tiers.
+    fn service_tier(&self, request: &Request) -> Option<String> {
+        let setting = request.model.tier_setting()?;
+        Some(request.service_tier.clone().unwrap_or_else(|| self.config.settings.get(setting)))
+            .filter(|tier| tier != "none")
+    }
+
     fn retention(&self) -> Retention {
         let set = Some(self.config.settings.get(&settings::CACHE_RETENTION)).filter(|set| set != "auto");
         match set.as_deref().or(self.config.env.get("PI_CACHE_RETENTION")) {
@@ -114,7 +141,7 @@ impl Models {
     /// How long a reply may take to start, and how long it may then be silent.
     fn patience(&self, model: &Model) -> (Duration, Duration) {
         // A local model on a slow machine can read a prompt for many minutes.
-        let is_local = Url::parse(&model.base_url).is_ok_and(|url| http::is_loopback(&url));
+        let is_local = http::is_loopback(&model.base_url);
         let usual = Duration::from_secs(if is_local { 1800 } else { 300 });
         let usual = usual.max(Duration::from_millis(model.compat.stream_idle_timeout_ms.unwrap_or_default()));
         let chosen = |variable: &str, setting| {

@@ -2,6 +2,7 @@
 
 use crate::{
     Models, Observer, Progress, Reply, Request,
+    auth::Access,
     fallback::Chain,
     fault::{Cause, Fault},
     history,
@@ -14,11 +15,18 @@ const MAX_BACKOFF: Duration = Duration::from_secs(8);
 /// A server that has never answered is more likely off or misspelt than briefly away.
 const RETRIES_BEFORE_FIRST_CONTACT: u32 = 2;
 
+/// How long a spent or refused key is asked last, unless the provider says.
+const KEY_REST: Duration = Duration::from_secs(30 * 60);
+const MAX_ROTATIONS: usize = 32;
+
 /// The state of one request across its attempts.
 struct Recovery {
     retries: u32,
     image_budget: usize,
     chain: Option<Chain>,
+    /// Whether a refused key has been fetched anew.
+    renewed: bool,
+    rotations: usize,
 }
 
 impl Models {
@@ -30,17 +38,25 @@ impl Models {
         cancel: &CancellationToken,
     ) -> Reply {
         request.messages = request.messages.iter().filter_map(|message| message.for_model()).collect();
-        let mut recovery = Recovery { retries: 0, image_budget: history::IMAGE_BUDGET, chain: None };
+        let mut recovery =
+            Recovery { retries: 0, image_budget: history::IMAGE_BUDGET, chain: None, renewed: false, rotations: 0 };
         loop {
             let attempt = self.attempt(&mut request, recovery.image_budget, observer, cancel).await;
             let mut message = attempt.message;
             let Some(fault) = attempt.fault else { return Reply { message, failure: None } };
-            let error =
-                self.config.secrets.mask(&format!("{}: {}", request.model.provider, fault.message)).into_owned();
+            let provider = &request.model.provider;
+            let advice = if fault.cause == Cause::Auth { attempt.access.advice(provider) } else { String::new() };
+            let error = self.config.secrets.mask(&format!("{provider}: {fault}{advice}")).into_owned();
             message.content.retain(|block| !matches!(block, Content::ToolCall(_)));
             (message.stop_reason, message.error_message) = (StopReason::Error, Some(error.clone()));
 
-            let delay = self.retry_delay(&request, &fault, &mut recovery);
+            let delay = match cancel
+                .run_until_cancelled(self.change_key(provider, &attempt.access, &fault, &mut recovery))
+                .await
+            {
+                Some(false) => self.retry_delay(&request, &fault, &mut recovery),
+                _ => Some(Duration::ZERO),
+            };
             let mut fallback = None;
             if delay.is_none() && !matches!(fault.cause, Cause::Overflow | Cause::TooLarge) {
                 let chain = recovery.chain.get_or_insert_with(|| Chain::of(self, &request));
@@ -66,7 +82,7 @@ impl Models {
             observer.on(Progress::Retrying { failed, attempt, max_attempts, delay, error: error.clone() }).await;
             if let Some(to) = fallback {
                 (request.model, request.thinking) = (to.model.clone(), to.thinking.unwrap_or(request.thinking));
-                recovery.retries = 0;
+                (recovery.retries, recovery.renewed) = (0, false);
                 observer.on(Progress::FellBack { to, error }).await;
             }
             if cancel.run_until_cancelled(tokio::time::sleep(delay)).await.is_none() {
@@ -74,6 +90,25 @@ impl Models {
                 return Reply { message, failure: None };
             }
         }
+    }
+
+    /// Whether there is a renewed or another key to try at once.
+    async fn change_key(&self, provider: &str, access: &Access, fault: &Fault, recovery: &mut Recovery) -> bool {
+        let rest = match fault.cause {
+            Cause::Auth
+                if access.credential.is_some()
+                    && !std::mem::replace(&mut recovery.renewed, true)
+                    && self.renew(access).await =>
+            {
+                return true;
+            }
+            Cause::Auth | Cause::Quota => KEY_REST,
+            Cause::RateLimit => MAX_BACKOFF,
+            _ => return false,
+        };
+        let Some(source) = access.source.as_ref().filter(|_| recovery.rotations < MAX_ROTATIONS) else { return false };
+        recovery.rotations += 1;
+        self.rotate(provider, source, fault.retry_after.unwrap_or(rest), fault.cause == Cause::Quota).await
     }
 
     fn max_retries(&self) -> u32 {

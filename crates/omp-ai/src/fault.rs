@@ -60,6 +60,14 @@ const RATE_LIMIT: &[&str] = &["rate limit", "too many requests", "throttling", "
 const REFUSAL: &[&str] =
     &["invalid request", "invalid prompt", "validationexception", "content policy", "content filter"];
 
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Fault {}
+
 impl Fault {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
         Self { cause, message: message.into(), retry_after: None }
@@ -79,6 +87,10 @@ impl Fault {
             message: format!("{status} {}", reason(&parsed)).trim_end().to_owned(),
             retry_after: seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds.min(1e7)).ok()),
         }
+    }
+
+    pub fn of_answer(status: u16, body: &Value) -> Self {
+        Self::of_response(status, &HeaderMap::new(), &body.to_string())
     }
 
     /// An error that came inside a stream.

@@ -1,18 +1,25 @@
 //! HTTP clients that honour proxies and extra CA files. They are built on first use, and kept for their connections.
 
-use anyhow::{Context, Result, bail};
+use crate::fault::{Cause, Fault};
+use anyhow::{Context, Result};
 use omp_core::env::Env;
 use parking_lot::Mutex;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub use reqwest;
 use reqwest::{Certificate, Client, NoProxy, Proxy, RequestBuilder, Response, Url, redirect::Policy};
 use serde_json::Value;
 use std::{collections::HashMap, net::IpAddr, time::Duration};
 
 const USER_AGENT: &str = concat!("omp/", env!("CARGO_PKG_VERSION"));
-const MAX_JSON_BYTES: usize = 64 << 20;
+pub(crate) const MAX_JSON_BYTES: usize = 64 << 20;
 
-/// Whether TLS is needed, and the proxy.
-type Route = (bool, Option<String>);
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Route {
+    tls: bool,
+    proxy: Option<String>,
+    /// Whether the user's client certificate is shown, which is meant for a gateway to Anthropic alone.
+    identified: bool,
+}
 
 #[derive(Default)]
 pub struct Clients(Mutex<HashMap<Route, Client>>);
@@ -23,10 +30,11 @@ impl Clients {
         let url = Url::parse(url).with_context(|| format!("`{}` is not a URL", display(url)))?;
         let proxy = proxy_for(env, provider, &url);
         let tls = url.scheme() == "https" || proxy.is_some_and(|proxy| proxy.starts_with("https:"));
-        let route = (tls, proxy.map(str::to_owned));
+        let identified = tls && provider == "anthropic" && env.get("CLAUDE_CODE_CLIENT_CERT").is_some();
+        let route = Route { tls, proxy: proxy.map(str::to_owned), identified };
         let mut clients = self.0.lock();
         if !clients.contains_key(&route) {
-            clients.insert(route.clone(), build(env, tls, proxy)?);
+            clients.insert(route.clone(), build(env, &route)?);
         }
         Ok(clients[&route].clone())
     }
@@ -39,10 +47,13 @@ fn variable<'a>(env: &'a Env, name: &str) -> Option<&'a str> {
 fn proxy_for<'a>(env: &'a Env, provider: &str, url: &Url) -> Option<&'a str> {
     let own = format!("PI_PROXY_{}", provider.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
     let by_scheme = if url.scheme() == "https" { "HTTPS_PROXY" } else { "HTTP_PROXY" };
-    [&own, "PI_PROXY", by_scheme, "ALL_PROXY"].iter().find_map(|name| variable(env, name)).filter(|_| !is_loopback(url))
+    [&own, "PI_PROXY", by_scheme, "ALL_PROXY"]
+        .iter()
+        .find_map(|name| variable(env, name))
+        .filter(|_| !is_loopback(url.as_str()))
 }
 
-fn build(env: &Env, tls: bool, proxy: Option<&str>) -> Result<Client> {
+fn build(env: &Env, route: &Route) -> Result<Client> {
     // An error means that it is installed already.
     #[allow(deprecated, reason = "the provider with post-quantum key exchange is a very large C build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -54,26 +65,50 @@ fn build(env: &Env, tls: bool, proxy: Option<&str>) -> Result<Client> {
         .pool_idle_timeout(None)
         .pool_max_idle_per_host(8)
         .no_proxy();
-    if let Some(proxy) = proxy {
+    if let Some(proxy) = &route.proxy {
         let through = Proxy::all(proxy).with_context(|| format!("`{}` is not a proxy's URL", display(proxy)))?;
         builder = builder.proxy(through.no_proxy(variable(env, "NO_PROXY").and_then(NoProxy::from_string)));
     }
+    if route.identified {
+        let pair = [pem(env, "CLAUDE_CODE_CLIENT_CERT")?, pem(env, "CLAUDE_CODE_CLIENT_KEY")?].join("\n");
+        let identity = reqwest::Identity::from_pem(pair.as_bytes());
+        builder = builder.identity(
+            identity
+                .context("CLAUDE_CODE_CLIENT_CERT and CLAUDE_CODE_CLIENT_KEY must hold a certificate and its key")?,
+        );
+    }
     // Reading the system's roots takes longer than all the rest of a run.
-    builder = if tls { builder.tls_certs_merge(extra_roots(env)?) } else { builder.tls_certs_only([]) };
+    builder = if route.tls {
+        let extra = Certificate::from_pem_bundle(pem(env, "NODE_EXTRA_CA_CERTS")?.as_bytes());
+        builder.tls_certs_merge(extra.context("NODE_EXTRA_CA_CERTS does not hold PEM certificates")?)
+    } else {
+        builder.tls_certs_only([])
+    };
     builder.build().context("cannot set up an HTTP client")
 }
 
-fn extra_roots(env: &Env) -> Result<Vec<Certificate>> {
-    let pem = match env.get("NODE_EXTRA_CA_CERTS") {
-        None => return Ok(Vec::new()),
-        Some(inline) if inline.contains("-----BEGIN") => inline.replace("\\n", "\n"),
+/// The PEM text that a variable holds or names.
+fn pem(env: &Env, name: &str) -> Result<String> {
+    match env.get(name) {
+        None => Ok(String::new()),
+        Some(inline) if inline.contains("-----BEGIN") => Ok(inline.replace("\\n", "\n")),
         Some(path) => omp_core::fs::read_text(path.as_ref())?
-            .with_context(|| format!("NODE_EXTRA_CA_CERTS names {path}, which does not exist"))?,
-    };
-    Certificate::from_pem_bundle(pem.as_bytes()).context("NODE_EXTRA_CA_CERTS does not hold PEM certificates")
+            .with_context(|| format!("{name} names {path}, which does not exist")),
+    }
 }
 
-pub fn is_loopback(url: &Url) -> bool {
+pub(crate) fn has_no_path(url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| url.path() == "/")
+}
+
+/// Text as one part of a path or query.
+pub(crate) fn escape(text: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+pub fn is_loopback(url: &str) -> bool {
+    let Ok(url) = Url::parse(url) else { return false };
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified())
 }
@@ -116,9 +151,9 @@ pub(crate) async fn read_body(response: &mut Response, limit: usize) -> reqwest:
 
 /// Sends a request that is answered with JSON. Any other answer comes back as a JSON string.
 pub(crate) async fn exchange(request: RequestBuilder, timeout: Duration) -> Result<(u16, Value)> {
-    let failed = |error| anyhow::anyhow!(crate::fault::Fault::of_transport(error).message);
-    let mut response = request.header("accept", "application/json").timeout(timeout).send().await.map_err(failed)?;
-    let body = read_body(&mut response, MAX_JSON_BYTES).await.map_err(failed)?;
+    let mut response =
+        request.header("accept", "application/json").timeout(timeout).send().await.map_err(Fault::of_transport)?;
+    let body = read_body(&mut response, MAX_JSON_BYTES).await.map_err(Fault::of_transport)?;
     let parsed = serde_json::from_slice(&body).unwrap_or_else(|_| String::from_utf8_lossy(&body).into());
     Ok((response.status().as_u16(), parsed))
 }
@@ -127,6 +162,13 @@ pub(crate) async fn exchange(request: RequestBuilder, timeout: Duration) -> Resu
 pub(crate) async fn json(request: RequestBuilder, timeout: Duration) -> Result<Value> {
     match exchange(request, timeout).await? {
         (200..300, body) => Ok(body),
-        (status, body) => bail!("{status} {}", crate::fault::reason(&body)),
+        (status, body) => Err(Fault::of_answer(status, &body).into()),
     }
+}
+
+/// Whether the error is one of the network or of an overloaded server.
+pub(crate) fn is_passing(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<Fault>()
+        .is_some_and(|fault| matches!(fault.cause, Cause::Passing | Cause::Unreachable | Cause::RateLimit))
 }

@@ -17,6 +17,7 @@ mod schema;
 mod select;
 mod wire;
 
+pub use auth::{Credential, LoginChoice, Stored, Tokens};
 pub use model::{Api, Model, Price};
 pub use models::Models;
 pub use request::{Failure, Observer, Progress, Reply, Request};

@@ -1,6 +1,12 @@
 //! One model at one provider.
 
-use omp_core::{EditFormat, ThinkingLevel, Usage, message::Cost, model::ModelFacts};
+use crate::catalog::Cloud;
+use omp_core::{
+    EditFormat, ThinkingLevel, Usage,
+    message::Cost,
+    model::ModelFacts,
+    settings::{self, Setting},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::{collections::BTreeMap, fmt};
@@ -9,13 +15,32 @@ use std::{collections::BTreeMap, fmt};
 pub enum Api {
     #[serde(rename = "anthropic-messages")]
     Anthropic,
-    #[serde(rename = "openai-completions")]
+    #[serde(rename = "openai-completions", alias = "openrouter")]
     Chat,
     #[serde(rename = "openai-responses")]
     Responses,
+    #[serde(rename = "openai-codex-responses")]
+    Codex,
+    #[serde(rename = "azure-openai-responses")]
+    Azure,
+    #[serde(rename = "google-generative-ai")]
+    Gemini,
+    #[serde(rename = "google-vertex")]
+    Vertex,
+    #[serde(rename = "bedrock-converse-stream")]
+    Bedrock,
 }
 
 impl Api {
+    /// The cloud whose own identities it takes in place of a key.
+    pub(crate) fn cloud(self) -> Option<Cloud> {
+        match self {
+            Self::Bedrock => Some(Cloud::Aws),
+            Self::Vertex => Some(Cloud::Google),
+            _ => None,
+        }
+    }
+
     /// As `models.yml` and session files spell it.
     pub fn name(self) -> String {
         serde_json::json!(self).as_str().unwrap_or_default().to_owned()
@@ -33,8 +58,9 @@ pub struct Price {
 }
 
 impl Price {
-    pub(crate) fn of(&self, usage: &Usage) -> Cost {
-        let dollars = |tokens: u64, price: f64| tokens as f64 * price / 1e6;
+    /// `factor` is what the service tier does to prices.
+    pub(crate) fn of(&self, usage: &Usage, factor: f64) -> Cost {
+        let dollars = |tokens: u64, price: f64| tokens as f64 * price * factor / 1e6;
         let (input, output) = (dollars(usage.input, self.input), dollars(usage.output, self.output));
         let cache_read = dollars(usage.cache_read, self.cache_read);
         let cache_write = dollars(usage.cache_write, self.cache_write);
@@ -115,6 +141,17 @@ impl Model {
         nearest.filter(|_| level != ThinkingLevel::Off).unwrap_or_default()
     }
 
+    /// The setting that holds the model's service tier; `None` if it has no tiers.
+    pub fn tier_setting(&self) -> Option<&'static Setting<String>> {
+        match self.api {
+            _ if !self.compat.supports_service_tier => None,
+            Api::Anthropic => self.is_claude().then_some(&settings::TIER_ANTHROPIC),
+            Api::Gemini => Some(&settings::TIER_GOOGLE),
+            Api::Vertex | Api::Bedrock => None,
+            Api::Chat | Api::Responses | Api::Codex | Api::Azure => Some(&settings::TIER_OPENAI),
+        }
+    }
+
     /// The provider's word for a level.
     pub(crate) fn effort_name(&self, level: ThinkingLevel) -> &str {
         let mapped = self.compat.reasoning_effort_map.get(&level).or(self.thinking.effort_map.get(&level));
@@ -182,6 +219,12 @@ pub(crate) struct Compat {
     pub supports_prompt_cache_key: bool,
     pub supports_long_prompt_cache_retention: bool,
     pub supports_eager_tool_input_streaming: bool,
+    pub supports_service_tier: bool,
+    /// Whether calls that the model writes into its text are made real ones.
+    pub recover_text_tool_calls: Option<bool>,
+    pub on_vertex: bool,
+    pub on_copilot: bool,
+    pub prompt_cache_mode: Option<String>,
     pub max_tokens_field: Option<String>,
     pub thinking_format: ThinkingFormat,
     pub reasoning_effort_map: BTreeMap<ThinkingLevel, String>,

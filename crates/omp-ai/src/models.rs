@@ -3,17 +3,17 @@
 use crate::{
     Model,
     auth::Keyring,
-    catalog::{self, Fields, Provider, id_of},
+    catalog::{self, Fields, Provider, Reach},
     http,
 };
 use anyhow::{Context, Result};
-use futures_util::future::join_all;
+
 use omp_core::{Config, ToolSpec, settings};
 use parking_lot::Mutex;
 use serde_json::Value;
 use std::{
     collections::{HashMap, HashSet},
-    sync::Arc,
+    sync::{Arc, atomic::AtomicBool},
 };
 
 /// The tools of a request, and the same adapted.
@@ -27,7 +27,9 @@ pub struct Models {
     /// What `models.yml` and extensions define, by provider.
     custom: Mutex<Fields>,
     providers: Mutex<HashMap<String, Arc<Provider>>>,
-    discovered: Mutex<HashMap<String, Vec<Fields>>>,
+    pub(crate) discovered: Mutex<HashMap<String, Vec<Fields>>>,
+    pub(crate) tried_download: AtomicBool,
+    pub(crate) downloading: tokio::sync::Mutex<()>,
     /// Why a provider's server could not be asked for its models, when it last was.
     pub(crate) unreachable: Mutex<HashMap<String, String>>,
     /// The providers that have answered a request.
@@ -35,26 +37,15 @@ pub struct Models {
     pub(crate) last_tools: Mutex<Option<AdaptedTools>>,
 }
 
-/// How far to look for a provider's models.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Reach {
-    /// `models.yml` and the built-in table.
-    Memory,
-    /// Its server too.
-    Network,
-}
-
-impl Reach {
-    pub const ALL: [Self; 2] = [Self::Memory, Self::Network];
-}
-
 impl Models {
     /// Reads `models.yml` and nothing else.
     pub fn new(config: Arc<Config>) -> Result<Self> {
         let (custom, file) = catalog::read_user_file(&config)?;
         let models = Self {
+            keyring: Keyring::new(&config),
             config,
-            keyring: Keyring::default(),
+            tried_download: AtomicBool::new(false),
+            downloading: Default::default(),
             clients: http::Clients::default(),
             custom: Mutex::default(),
             providers: Mutex::default(),
@@ -95,14 +86,26 @@ impl Models {
 
     /// The models of the providers that have credentials or need none.
     pub async fn usable(&self) -> Vec<Arc<Model>> {
-        self.models_of(&self.usable_providers().await, Reach::Network).await
+        let providers = self.usable_providers().await.unwrap_or_else(|error| {
+            self.config.warn(format!("{error:#}"));
+            self.providers()
+                .into_iter()
+                .filter(|provider| !provider.needs_key() || !provider.api_key.is_empty())
+                .collect()
+        });
+        self.models_of(&providers, Reach::Server).await
     }
 
     /// Every known model, the usable ones first.
     pub async fn all(&self) -> Vec<Arc<Model>> {
-        let (usable, mut others) = (self.usable_providers().await, self.providers());
-        others.retain(|other| !usable.iter().any(|provider| provider.id == other.id));
-        [self.models_of(&usable, Reach::Network).await, self.models_of(&others, Reach::Memory).await].concat()
+        let (usable, mut others) = (self.usable().await, self.providers());
+        others.retain(|other| !usable.iter().any(|model| model.provider == other.id));
+        [usable, self.models_of(&others, Reach::Disk).await].concat()
+    }
+
+    /// Why the lists of some usable providers could not be had, one to a line.
+    pub fn listing_problems(&self) -> String {
+        self.why_unlisted(&self.providers().into_iter().filter(|provider| !provider.is_unasked()).collect::<Vec<_>>())
     }
 
     /// An HTTP client for `url` that honours the user's proxies and CA files.
@@ -140,14 +143,14 @@ impl Models {
         names.filter_map(|name| self.provider(&name)).collect()
     }
 
-    pub(crate) async fn usable_providers(&self) -> Vec<Arc<Provider>> {
+    pub(crate) async fn usable_providers(&self) -> Result<Vec<Arc<Provider>>> {
         let mut usable = Vec::new();
         for provider in self.providers() {
-            if self.has_credentials(&provider).await {
+            if self.has_credentials(&provider).await? {
                 usable.push(provider);
             }
         }
-        usable
+        Ok(usable)
     }
 
     pub(crate) fn disabled_providers(&self) -> Vec<String> {
@@ -180,44 +183,5 @@ impl Models {
             None => Vec::new(),
         });
         values.collect()
-    }
-
-    pub(crate) async fn models_of(&self, providers: &[Arc<Provider>], reach: Reach) -> Vec<Arc<Model>> {
-        let lists = providers.iter().map(async |provider| {
-            let built = self.entries(provider, reach).await.into_iter().map(|entry| provider.model(&entry));
-            let warn = |error| self.config.warn(format!("{}: {error:#}", provider.id));
-            built.filter_map(|model| model.map_err(warn).ok()).map(Arc::new).collect::<Vec<_>>()
-        });
-        join_all(lists).await.concat()
-    }
-
-    /// The provider's models in the shape of `models.yml`, each id once.
-    pub(crate) async fn entries(&self, provider: &Provider, reach: Reach) -> Vec<Fields> {
-        let mut entries = provider.entries();
-        if reach == Reach::Network {
-            entries.extend(self.discovered(provider).await);
-        }
-        let mut seen = HashSet::new();
-        entries.retain(|entry| seen.insert(id_of(entry).to_owned()));
-        entries
-    }
-
-    /// A server that answered is asked once. One that did not is asked again, since it may have been started since.
-    async fn discovered(&self, provider: &Provider) -> Vec<Fields> {
-        let Some(discovery) = &provider.discovery else { return Vec::new() };
-        if let Some(entries) = self.discovered.lock().get(&provider.id) {
-            return entries.clone();
-        }
-        match self.discover(provider, discovery).await {
-            Ok(entries) => {
-                self.unreachable.lock().remove(&provider.id);
-                self.discovered.lock().insert(provider.id.clone(), entries.clone());
-                entries
-            }
-            Err(error) => {
-                self.unreachable.lock().insert(provider.id.clone(), format!("{error:#}"));
-                Vec::new()
-            }
-        }
     }
 }

@@ -2,8 +2,7 @@
 
 use crate::{
     Model, Models,
-    catalog::{Fields, Provider, id_of},
-    models::Reach,
+    catalog::{Fields, Provider, Reach, fields, id_of},
 };
 use anyhow::{Context, Result, bail};
 use futures_util::future::join_all;
@@ -138,19 +137,26 @@ impl Models {
             let first = Box::pin(self.matching(&enabled)).await.into_iter().next();
             return first.with_context(|| format!("no usable model matches `enabledModels` ({})", enabled.join(", ")));
         }
-        let mut providers = self.usable_providers().await;
-        providers.sort_by_key(|provider| provider.local && !provider.configured);
-        for provider in providers {
-            if let Ok(model) = self.default_of(&provider.id).await {
+        let mut providers = self.usable_providers().await?;
+        providers.sort_by_key(|provider| provider.is_unasked());
+        let (stored, mut notes) = (self.stored().await?, String::new());
+        for provider in &providers {
+            if provider.ambient && !provider.configured && !stored.iter().any(|row| row.provider == provider.id) {
+                notes += &format!("\nThere are credentials for {0}: `--model {0}/` uses them.", provider.id);
+            } else if let Ok(model) = self.default_of(&provider.id).await {
                 return Ok(model.into());
             }
         }
+        for provider in self.providers() {
+            notes.extend(self.barred_login(&provider).await.map(|why| format!("\n{why}")));
+        }
+        notes += &self.listing_problems();
         bail!(
             "No model is set up. Do one of these:\n  \
              - run `omp login` (or /login) to sign in or store a key\n  \
              - set a key, such as ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY\n  \
              - start Ollama, llama.cpp or LM Studio with a model\n  \
-             - describe your own server in {}",
+             - describe your own server in {}{notes}",
             self.config.paths.shorten(&self.config.paths.agent.join("models.yml"))
         )
     }
@@ -161,7 +167,8 @@ impl Models {
         for reach in Reach::ALL {
             let entries = self.entries(&provider, reach).await;
             let named = entries.iter().find(|entry| Some(id_of(entry)) == provider.default_model.as_deref());
-            if let Some(entry) = named.filter(|_| !provider.has_own_models()).or(entries.first()) {
+            let is_settled = provider.has_own_models() || provider.default_model.is_none();
+            if let Some(entry) = if is_settled { entries.first() } else { named } {
                 return Ok(provider.model(entry)?.into());
             }
         }
@@ -172,10 +179,15 @@ impl Models {
     pub async fn exact(&self, provider: &str, id: &str) -> Result<Arc<Model>> {
         let provider = self.enabled_provider(provider)?;
         self.require_credentials(&provider).await?;
-        let found = self.best(std::slice::from_ref(&provider), id, Fit::Exact, Reach::Network).await?;
-        found.with_context(|| {
-            format!("{} has no model `{id}`{}", provider.id, self.why_unlisted(std::slice::from_ref(&provider)))
-        })
+        let only = std::slice::from_ref(&provider);
+        for reach in [Reach::Server, Reach::Catalog] {
+            match self.best(only, id, Fit::Exact, reach).await? {
+                Some(model) => return Ok(model),
+                None if provider.any_model || provider.may_serve(id) => return unlisted(&provider, id),
+                None => {}
+            }
+        }
+        bail!("{} has no model `{id}`{}", provider.id, self.why_unlisted(only))
     }
 
     /// The usable models that the selectors and globs name, in their order.
@@ -214,7 +226,7 @@ impl Models {
     /// Whether the model's provider has credentials or needs none.
     pub async fn is_usable(&self, model: &Model) -> bool {
         match self.enabled_provider(&model.provider) {
-            Ok(provider) => self.has_credentials(&provider).await,
+            Ok(provider) => self.require_credentials(&provider).await.is_ok(),
             Err(_) => false,
         }
     }
@@ -243,12 +255,13 @@ impl Models {
             bail!("the model's name is empty");
         }
         let (local, chosen): (Vec<_>, Vec<_>) =
-            self.usable_providers().await.into_iter().partition(|provider| provider.local && !provider.configured);
+            self.usable_providers().await?.into_iter().partition(|provider| provider.is_unasked());
         let everywhere = self.providers();
         let searches = [
             (&chosen, Fit::Exact, Reach::Memory),
-            (&chosen, Fit::Words, Reach::Network),
-            (&local, Fit::Words, Reach::Network),
+            (&chosen, Fit::Words, Reach::Server),
+            (&local, Fit::Words, Reach::Server),
+            (&chosen, Fit::Words, Reach::Catalog),
             (&everywhere, Fit::Words, Reach::Memory),
         ];
         for (providers, worst, reach) in searches {
@@ -261,9 +274,13 @@ impl Models {
 
     async fn find_at(&self, provider: &str, pattern: &str) -> Result<Arc<Model>> {
         let only = [self.enabled_provider(provider)?];
-        for worst in [Fit::Exact, Fit::Words] {
-            if let Some(model) = self.best(&only, pattern, worst, Reach::Network).await? {
-                return Ok(model);
+        for (worst, reach) in [(Fit::Near, Reach::Server), (Fit::Words, Reach::Server), (Fit::Words, Reach::Catalog)] {
+            match self.best(&only, pattern, worst, reach).await? {
+                Some(model) => return Ok(model),
+                None if only[0].may_serve(pattern) || only[0].any_model && worst == Fit::Words => {
+                    return unlisted(&only[0], pattern);
+                }
+                None => {}
             }
         }
         bail!(
@@ -295,10 +312,8 @@ impl Models {
         }
         found.map(|(_, at, entry)| providers[at].model(&entry).map(Arc::new)).transpose()
     }
+}
 
-    fn why_unlisted(&self, providers: &[Arc<Provider>]) -> String {
-        let unreachable = self.unreachable.lock();
-        let reasons = providers.iter().filter_map(|provider| unreachable.get_key_value(&provider.id));
-        reasons.map(|(name, reason)| format!("\n{name} could not be asked for its models: {reason}")).collect()
-    }
+fn unlisted(provider: &Provider, id: &str) -> Result<Arc<Model>> {
+    provider.model(&fields(serde_json::json!({"id": id}))).map(Arc::new)
 }

@@ -1,15 +1,83 @@
-//! Which credential a request carries, and how.
+//! Which credential a request carries.
 
-use crate::{Api, Model, Models, catalog::Provider};
-use anyhow::{Context, Result, bail};
+mod access;
+mod aws;
+mod broker;
+mod credential;
+mod database;
+mod google;
+mod listener;
+mod login;
+mod oauth;
+mod store;
+
+pub use access::{Access, set_header};
+pub use credential::{Credential, Stored, Tokens};
+pub use login::LoginChoice;
+pub use oauth::Oauth;
+
+use crate::{Models, catalog::Provider};
+use anyhow::{Result, anyhow};
+use omp_core::{Config, id::now_ms};
 use parking_lot::Mutex;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use std::collections::HashMap;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-#[derive(Default)]
+/// A token is renewed when it has this many milliseconds left.
+const RENEWAL_MARGIN: i64 = 60_000;
+
 pub struct Keyring {
     /// Keys for this process alone, by provider.
     given: Mutex<HashMap<String, String>>,
+    database: database::Database,
+    /// The stored credentials, and until when that list is used.
+    stored: tokio::sync::Mutex<Option<(Arc<Vec<Stored>>, Instant)>>,
+    /// Until when a source is asked last, by provider and the source's name.
+    resting: Mutex<HashMap<(String, String), i64>>,
+    /// The providers whose unusable logins the user has been told of.
+    warned: Mutex<HashSet<String>>,
+    aws: aws::Cache,
+    google: google::Cache,
+}
+
+impl Keyring {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            given: Mutex::default(),
+            database: database::Database::at(config.paths.data.join("agent.db")),
+            stored: Default::default(),
+            resting: Mutex::default(),
+            warned: Mutex::default(),
+            aws: Default::default(),
+            google: Default::default(),
+        }
+    }
+}
+
+/// Where a key comes from.
+#[derive(Clone)]
+pub enum Source {
+    Given(String),
+    /// The place of an `apiKey` in `models.yml`, and its value.
+    Configured(usize, String),
+    Variable(String),
+    Stored(Stored),
+}
+
+impl Source {
+    /// Tells sources apart, and holds no secret.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Given(_) => "--api-key".to_owned(),
+            Self::Configured(0, _) => "apiKey in models.yml".to_owned(),
+            Self::Configured(at, _) => format!("apiKey {} in models.yml", at + 1),
+            Self::Variable(name) => name.clone(),
+            Self::Stored(row) => format!("stored credential {}", row.id),
+        }
+    }
 }
 
 impl Models {
@@ -19,64 +87,127 @@ impl Models {
         self.keyring.given.lock().insert(provider.to_lowercase(), key.trim().to_owned());
     }
 
-    pub(crate) async fn has_credentials(&self, provider: &Provider) -> bool {
-        !provider.needs_key()
-            || !provider.api_key.is_empty()
-            || self.keyring.given.lock().contains_key(&provider.id.to_lowercase())
-            || provider.env.iter().any(|name| self.config.env.get(name).is_some())
+    /// The key or token that the next request to the provider would carry.
+    pub async fn token(&self, provider: &str) -> Result<String> {
+        let provider = self.enabled_provider(provider)?;
+        match self.sources(&provider).await?.first() {
+            Some(source) => Ok(self.credential(source).await?.secret().to_owned()),
+            None => Err(self.no_credentials(&provider).await),
+        }
     }
 
+    /// The provider's sources in the order in which they are tried. Those that rest come last.
+    async fn sources(&self, provider: &Provider) -> Result<Vec<Source>> {
+        let given = self.keyring.given.lock().get(&provider.id.to_lowercase()).cloned();
+        let mut sources: Vec<_> = match given {
+            Some(key) => vec![Source::Given(key)],
+            None if !provider.api_key.is_empty() => {
+                provider.api_key.iter().enumerate().map(|(at, value)| Source::Configured(at, value.clone())).collect()
+            }
+            None if provider.is_keyless() => Vec::new(),
+            None => {
+                // A server that needs no key must not fail with the store.
+                let stored = self
+                    .stored()
+                    .await
+                    .or_else(|error| if provider.local { Ok(Arc::default()) } else { Err(error) })?;
+                let rows = stored.iter().filter(|row| row.provider == provider.id && !provider.bars(&row.credential));
+                let variables = provider.env.iter().filter(|name| self.config.env.get(name).is_some());
+                rows.cloned().map(Source::Stored).chain(variables.cloned().map(Source::Variable)).collect()
+            }
+        };
+        sources.sort_by_cached_key(|source| {
+            let rank = match source {
+                Source::Stored(Stored { credential: Credential::Oauth(_), .. }) => 0,
+                Source::Stored(Stored { credential: Credential::ApiKey { source: None, .. }, .. }) => 3,
+                Source::Stored(_) => 1,
+                _ => 2,
+            };
+            (self.rests_until(provider, source), rank)
+        });
+        Ok(sources)
+    }
+
+    fn rests_until(&self, provider: &Provider, source: &Source) -> Option<i64> {
+        let here = self.keyring.resting.lock().get(&(provider.id.clone(), source.name())).copied();
+        let blocks = if let Source::Stored(row) = source { &row.blocks[..] } else { &[] };
+        blocks.iter().map(|block| block.blocked_until_ms).chain(here).max().filter(|until| *until > now_ms())
+    }
+
+    /// What the source holds now: a command is run, and a login that is about to expire is renewed.
+    pub(crate) async fn credential(&self, source: &Source) -> Result<Credential> {
+        let key = match source {
+            Source::Given(key) => key.clone(),
+            Source::Configured(_, value) | Source::Variable(value) => self.config.env.resolve(value).await?,
+            Source::Stored(row) => match &row.credential {
+                Credential::Oauth(tokens) if tokens.expires_within(RENEWAL_MARGIN) => {
+                    let renewed = self
+                        .refresh(row)
+                        .await
+                        .or_else(|error| if tokens.expires_within(0) { Err(error) } else { Ok(tokens.clone()) });
+                    return renewed.map(Credential::Oauth);
+                }
+                credential => return Ok(credential.clone()),
+            },
+        };
+        self.config.secrets.add(&key);
+        Ok(Credential::ApiKey { key: key.trim().to_owned(), source: None })
+    }
+
+    /// Whether the user has set the provider up. A store that cannot be read is reported by the request that needs it.
+    pub(crate) async fn has_credentials(&self, provider: &Provider) -> Result<bool> {
+        Ok(!provider.needs_key() || !self.sources(provider).await?.is_empty() || self.has_cloud_identity(provider))
+    }
+
+    /// Fails, saying what to do, if a request could not even be tried.
     pub(crate) async fn require_credentials(&self, provider: &Provider) -> Result<()> {
-        if self.has_credentials(provider).await {
-            return Ok(());
+        match provider.cloud().is_some() || self.has_credentials(provider).await? {
+            true => Ok(()),
+            false => Err(self.no_credentials(provider).await),
         }
+    }
+
+    async fn no_credentials(&self, provider: &Provider) -> anyhow::Error {
         let set =
             provider.env.first().map_or("give it an `apiKey` in models.yml".to_owned(), |name| format!("set {name}"));
-        bail!("there is no key for {0}: run `omp login {0}`, or {set}", provider.id)
+        let barred = self.barred_login(provider).await.map(|why| format!(". {why}")).unwrap_or_default();
+        anyhow!("there is no key for {0}: run `omp login {0}`, or {set}{barred}", provider.id)
     }
 
-    async fn key(&self, provider: &Provider) -> Result<Option<String>> {
-        self.require_credentials(provider).await?;
-        let given = self.keyring.given.lock().get(&provider.id.to_lowercase()).cloned();
-        Ok(match (given, provider.api_key.first()) {
-            (Some(key), _) => Some(key),
-            (None, Some(configured)) => Some(self.config.env.resolve(configured).await?),
-            (None, None) => provider.env.iter().find_map(|name| self.config.env.get(name)).map(str::to_owned),
-        })
+    /// Says so if the user has a login that would work only if omp posed as the provider's own client.
+    pub(crate) async fn barred_login(&self, provider: &Provider) -> Option<String> {
+        provider.own_client_only.as_ref()?;
+        let stored = self.stored().await.unwrap_or_default();
+        let has_one = stored.iter().any(|row| row.provider == provider.id && provider.bars(&row.credential))
+            || provider.login_env.iter().any(|name| self.config.env.get(name).is_some());
+        has_one.then(|| provider.why_barred())
     }
 
-    pub(crate) async fn listing_headers(&self, provider: &Provider, api: Api) -> Result<HeaderMap> {
-        let custom = provider.headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)));
-        self.headers(provider, api, custom.collect()).await
-    }
-
-    pub(crate) async fn request_headers(&self, model: &Model) -> Result<HeaderMap> {
-        let custom = model.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        self.headers(&*self.enabled_provider(&model.provider)?, model.api, custom.collect()).await
-    }
-
-    async fn headers(&self, provider: &Provider, api: Api, custom: Vec<(&str, &str)>) -> Result<HeaderMap> {
-        let mut headers = HeaderMap::new();
-        if let Some(key) = self.key(provider).await? {
-            self.config.secrets.add(&key);
-            match api {
-                Api::Anthropic if !provider.auth_header => set(&mut headers, "x-api-key", &key)?,
-                _ => set(&mut headers, "authorization", &format!("Bearer {}", key.trim()))?,
+    /// After a refusal: gets the source's key anew, and returns whether it is another one now.
+    pub(crate) async fn renew(&self, access: &Access) -> bool {
+        let renewed = match &access.source {
+            Some(Source::Stored(row)) if row.credential.tokens().is_some() => return self.refresh(row).await.is_ok(),
+            Some(source @ Source::Configured(_, value)) if value.starts_with('!') => {
+                self.config.env.forget_commands();
+                self.credential(source).await.ok()
             }
-        }
-        for (name, configured) in custom {
-            let value = self.config.env.resolve(configured).await?;
-            self.config.secrets.add(&value);
-            set(&mut headers, name, &value)?;
-        }
-        Ok(headers)
+            _ => None,
+        };
+        renewed.is_some_and(|renewed| Some(renewed) != access.credential)
     }
-}
 
-pub(crate) fn set(headers: &mut HeaderMap, name: &str, value: &str) -> Result<()> {
-    let header = HeaderName::try_from(name.trim()).with_context(|| format!("`{name}` is not a header's name"))?;
-    let value = HeaderValue::try_from(value.trim())
-        .with_context(|| format!("the value for the header `{name}` holds a line break or a control character"))?;
-    headers.insert(header, value);
-    Ok(())
+    /// Puts the source last for a while, and returns whether another one is ready.
+    pub(crate) async fn rotate(&self, provider: &str, source: &Source, rest: Duration, is_spent: bool) -> bool {
+        let Some(provider) = self.provider(provider) else { return false };
+        let until = now_ms() + rest.as_millis() as i64;
+        self.keyring.resting.lock().insert((provider.id.clone(), source.name()), until);
+        if let Source::Stored(row) = source
+            && is_spent
+        {
+            // At worst other processes find out for themselves.
+            let _ = self.block(row, until).await;
+        }
+        let next = self.sources(&provider).await.unwrap_or_default().into_iter().next();
+        next.is_some_and(|next| next.name() != source.name() && self.rests_until(&provider, &next).is_none())
+    }
 }

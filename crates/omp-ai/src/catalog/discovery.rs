@@ -43,14 +43,14 @@ impl Models {
     pub(crate) async fn discover(&self, provider: &Provider, discovery: &Discovery) -> Result<Vec<Fields>> {
         let base = provider.base_url.as_deref().unwrap_or_default();
         let base = base.split('?').next().unwrap_or_default().trim_end_matches('/');
-        let api = if provider.api.as_deref() == Some(&Api::Anthropic.name()) { Api::Anthropic } else { Api::Chat };
+        let api = if provider.api() == Some(Api::Anthropic) { Api::Anthropic } else { Api::Chat };
         let server = Server {
             client: self.client(&provider.id, base)?,
             headers: self.listing_headers(provider, api).await?,
-            timeout: Duration::from_millis(discovery.timeout_ms.unwrap_or(if provider.configured {
-                10_000
-            } else {
+            timeout: Duration::from_millis(discovery.timeout_ms.unwrap_or(if provider.is_unasked() {
                 2000
+            } else {
+                10_000
             })),
             root: base.trim_end_matches("/v1").to_owned(),
         };
@@ -62,9 +62,11 @@ impl Models {
             }
             kind => server.listed(kind, &versioned).await?,
         };
-        entries.retain(|entry| entry["id"].as_str().is_some_and(|id| !id.is_empty() && !id.contains("embed")));
+        entries.retain(|entry| entry["id"].as_str().is_some_and(|id| super::is_printable(id) && !id.contains("embed")));
         for entry in &mut entries {
-            entry["baseUrl"] = json!(versioned);
+            if versioned != base {
+                entry["baseUrl"] = json!(versioned);
+            }
             if provider.api.is_none() && entry["api"].is_null() {
                 entry["api"] = json!(Api::Chat);
             }

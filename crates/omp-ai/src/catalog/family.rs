@@ -54,7 +54,7 @@ fn claude(id: &str) -> Value {
     json!({
         "editFormat": "replace", "thinking": thinking, "reasoning": version(id) >= (3, 7), "input": ["text", "image"],
         "contextWindow": 200_000,
-        "compat": {"disableReasoningOnForcedToolChoice": true, "supportsForcedToolChoice": !always_thinks},
+        "compat": {"disableReasoningOnForcedToolChoice": true, "supportsForcedToolChoice": !always_thinks, "recoverTextToolCalls": false},
     })
 }
 
@@ -72,7 +72,7 @@ fn gpt(id: &str) -> Value {
         "editFormat": if version >= (4, 1) { "apply_patch" } else { "hashline" },
         "reasoning": (version >= (5, 0) || id.starts_with('o')) && !id.contains("chat"),
         "thinking": {"efforts": efforts, "requiresEffort": !can_stop, "effortMap": effort_map},
-        "compat": {"maxTokensField": "max_completion_tokens"},
+        "compat": {"maxTokensField": "max_completion_tokens", "recoverTextToolCalls": false},
     })
 }
 
@@ -86,7 +86,7 @@ fn gemini(id: &str) -> Value {
         FROM_MINIMAL
     };
     json!({
-        "editFormat": "replace", "input": ["text", "image"],
+        "editFormat": "replace", "input": ["text", "image"], "compat": {"recoverTextToolCalls": false},
         "thinking": {
             "mode": if by_level { "google-level" } else { "budget" }, "efforts": efforts, "requiresEffort": by_level || is_pro,
         },

@@ -1,7 +1,7 @@
 //! Providers: the built-in ones, and those of `models.yml`, which have the same shape.
 
 use super::{Fields, discovery::Discovery, family, fields, id_of, merge, table};
-use crate::Model;
+use crate::{Api, Credential, Model, auth::Oauth};
 use anyhow::{Context, Result, bail};
 use omp_core::{Config, env::Env, yaml};
 use serde::Deserialize;
@@ -20,6 +20,12 @@ pub enum Auth {
     None,
 }
 
+#[derive(Clone, Copy)]
+pub enum Cloud {
+    Aws,
+    Google,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Provider {
@@ -28,10 +34,14 @@ pub struct Provider {
     /// Whether `models.yml` or an extension speaks of it.
     #[serde(skip)]
     pub configured: bool,
+    #[serde(skip)]
+    is_builtin: bool,
+    name: Option<String>,
     pub base_url: Option<String>,
     pub api: Option<String>,
     #[serde(deserialize_with = "one_or_many")]
     pub api_key: Vec<String>,
+    pub oauth: Option<Oauth>,
     pub auth: Auth,
     /// Send the key as a bearer token, whatever the wire's own habit.
     pub auth_header: bool,
@@ -44,6 +54,22 @@ pub struct Provider {
     /// The variables that may hold its key.
     pub env: Vec<String>,
     base_url_env: Vec<String>,
+    /// A variable with `name: value` pairs.
+    headers_env: Option<String>,
+    /// The header for the bearer token, where that is not `authorization`.
+    pub key_header: Option<String>,
+    /// Where users get a key.
+    pub keys_at: Option<String>,
+    /// The only client that its subscription's logins are for.
+    pub own_client_only: Option<String>,
+    /// The variables that may hold such a login.
+    pub login_env: Vec<String>,
+    /// Its credentials are often there for other reasons, so finding them does not mean that the user chose it.
+    pub ambient: bool,
+    /// Its name in the shared catalog.
+    pub catalog: Option<String>,
+    /// Users name its deployments themselves, so any id may be right.
+    pub any_model: bool,
     /// A server on the user's own machine, which needs no key.
     pub local: bool,
     pub default_model: Option<String>,
@@ -96,13 +122,24 @@ impl Provider {
         let known = builtin().iter().find(|(name, _)| *name == id);
         let mut definition: Fields =
             known.map(|(_, text)| serde_json::from_str(text.get())).transpose()?.unwrap_or_default();
+        // `when` holds changes that apply while a variable is on.
+        for (_, changes) in
+            fields(definition.shift_remove("when").unwrap_or_default()).into_iter().filter(|(name, _)| env.is_on(name))
+        {
+            merge(&mut definition, &fields(changes));
+        }
         match custom {
             Some(Value::Object(custom)) => merge(&mut definition, custom),
             None | Some(Value::Null) => {}
             Some(_) => bail!("it must hold `key: value` lines"),
         }
         let mut provider: Self = serde_path_to_error::deserialize(Value::Object(definition))?;
-        (provider.id, provider.configured) = (id.to_owned(), custom.is_some());
+        (provider.id, provider.configured, provider.is_builtin) = (id.to_owned(), custom.is_some(), known.is_some());
+        let pairs = provider.headers_env.as_ref().and_then(|name| env.get(name)).unwrap_or_default().split([',', '\n']);
+        for (name, value) in pairs.filter_map(|pair| pair.split_once(':')) {
+            provider.headers.entry(name.trim().to_owned()).or_insert(value.trim().into());
+        }
+        provider.base_url = provider.base_url.map(|url| with_variables(&url, env));
         if custom.is_none_or(|custom| custom["baseUrl"].is_null())
             && let Some(url) = provider.base_url_env.iter().find_map(|name| env.get(name))
         {
@@ -129,8 +166,52 @@ impl Provider {
         !self.models.is_empty()
     }
 
+    pub fn title(&self) -> &str {
+        self.name.as_deref().unwrap_or(&self.id)
+    }
+
+    pub fn api(&self) -> Option<Api> {
+        serde_json::from_value(json!(self.api)).ok()
+    }
+
+    pub fn cloud(&self) -> Option<Cloud> {
+        self.api()?.cloud()
+    }
+
+    pub fn is_keyless(&self) -> bool {
+        self.auth == Auth::None
+    }
+
     pub fn needs_key(&self) -> bool {
-        self.auth != Auth::None && !self.local
+        !self.is_keyless() && !self.local
+    }
+
+    /// A local server that omp looks for by itself.
+    pub fn is_unasked(&self) -> bool {
+        self.local && !self.configured
+    }
+
+    /// Whether the credential would work only if omp posed as the provider's own client.
+    pub fn bars(&self, credential: &Credential) -> bool {
+        self.own_client_only.is_some()
+            && (credential.tokens().is_some() || credential.secret().starts_with("sk-ant-oat"))
+    }
+
+    pub fn why_barred(&self) -> String {
+        format!(
+            "Your {} subscription login works only for a client that poses as {}, which omp does not do; use an API key{}.",
+            self.title(),
+            self.own_client_only.as_deref().unwrap_or_default(),
+            self.keys_at.as_ref().map(|place| format!(" from {place}")).unwrap_or_default(),
+        )
+    }
+
+    /// Whether `id` is a dated or regional form of a model that is known, at a provider that may well serve it.
+    pub fn may_serve(&self, id: &str) -> bool {
+        let plain = table::plain_id(id);
+        let is_its_kind =
+            self.serves.iter().any(|start| plain.starts_with(start)) || self.serves.is_empty() && self.needs_key();
+        self.is_builtin && plain != id && table::knows(id) && (self.any_model || is_its_kind)
     }
 
     /// The entries that are known without a look at the disk or the network.
@@ -150,6 +231,7 @@ impl Provider {
         if !self.needs_key() {
             layers.shift_remove("cost");
         }
+        merge(&mut layers, &fields(json!({"compat": {"supportsServiceTier": !self.is_builtin}})));
         let own = json!({"api": self.api, "baseUrl": self.base_url, "headers": self.headers, "compat": self.compat});
         merge(&mut layers, &fields(own));
         for (_, route) in self.routes.iter().filter(|(word, _)| id.contains(*word)) {
@@ -183,6 +265,7 @@ fn finish(mut layers: Fields) -> Result<Model> {
         bail!("`contextWindow` and `maxTokens` must be above 0");
     }
     model.base_url = model.base_url.trim().to_owned();
+    model.compat.requires_alternating_roles |= model.api == Api::Bedrock;
     model.thinking.efforts.retain(|level| model.reasoning && *level != omp_core::ThinkingLevel::Off);
     Ok(model)
 }
@@ -196,4 +279,11 @@ fn with_scheme(url: &str, usual: &str) -> String {
         Some(_) => format!("http://{url}"),
         None => format!("https://{url}"),
     }
+}
+
+/// Fills in each `{VARIABLE}` that is set.
+fn with_variables(url: &str, env: &Env) -> String {
+    let names = url.split('{').skip(1).filter_map(|rest| rest.split_once('}'));
+    let set = names.filter_map(|(name, _)| Some((name, env.get(name)?)));
+    set.fold(url.to_owned(), |url, (name, value)| url.replace(&format!("{{{name}}}"), value.trim()))
 }

@@ -15,10 +15,16 @@ pub fn ids(prefixes: &[String]) -> impl Iterator<Item = &'static str> {
 /// The maker's id inside a reseller's: `us.anthropic.claude-opus-4-5-20251101-v1:0` holds `claude-opus-4-5`.
 pub fn plain_id(id: &str) -> String {
     let id = id.rsplit('/').next().unwrap_or(id).to_lowercase();
+    let id = id.trim_start_matches("openai.").to_owned();
     let id = id.find("claude-").map_or(id.clone(), |at| id[at..].replace('.', "-"));
     let id = id.split(['@', ':']).next().unwrap_or_default().trim_end_matches("-v1");
     let is_date = |tail: &str| tail.len() == 8 && tail.bytes().all(|byte| byte.is_ascii_digit());
     id.rsplit_once('-').filter(|(_, tail)| is_date(tail)).map_or(id, |(head, _)| head).to_owned()
+}
+
+pub fn knows(id: &str) -> bool {
+    let plain = plain_id(id);
+    rows().any(|(known, _)| known.eq_ignore_ascii_case(&plain))
 }
 
 /// The limits, abilities and prices of the model with this plain id.

@@ -20,7 +20,7 @@ pub fn encode(prompt: &Prompt) -> Encoded {
     let interleaved = options["thinking"]["type"] == "enabled" && model.is_claude();
     let betas: Vec<_> =
         [interleaved.then_some(INTERLEAVED_THINKING), fast.then_some(FAST_MODE)].into_iter().flatten().collect();
-    options["model"] = json!(model.id);
+
     options["max_tokens"] = json!(prompt.max_tokens);
     options["stream"] = json!(true);
     options["speed"] = json!(fast.then_some("fast"));
@@ -28,8 +28,16 @@ pub fn encode(prompt: &Prompt) -> Encoded {
 
     let mut headers = vec![("anthropic-version", "2023-06-01".to_owned())];
     headers.extend((!betas.is_empty()).then(|| ("anthropic-beta", betas.join(","))));
-    let versioned = http::display(&model.base_url).trim_end_matches('/').ends_with("/v1");
-    let url = http::join(&model.base_url, if versioned { "/messages" } else { "/v1/messages" });
+    let super::Target { base_url, model_id } = prompt.target;
+    let url = if prompt.compat.on_vertex {
+        options["anthropic_version"] = json!("vertex-2023-10-16");
+        let id = http::escape(model_id).replace("%40", "@");
+        http::join(base_url, &format!("/publishers/anthropic/models/{id}:streamRawPredict"))
+    } else {
+        options["model"] = json!(model_id);
+        let versioned = http::display(base_url).trim_end_matches('/').ends_with("/v1");
+        http::join(base_url, if versioned { "/messages" } else { "/v1/messages" })
+    };
     Encoded { url, headers, body: prompt.body(options, |json| conversation(prompt, json)) }
 }
 

@@ -15,7 +15,10 @@ pub struct Assembler {
     pub stop: Option<StopReason>,
     /// In dollars, where the provider says what it charged.
     pub billed: Option<f64>,
+    /// What the service tier does to prices.
+    pub price_factor: f64,
     tools: Arc<[ToolSpec]>,
+    recovers_text_calls: bool,
     /// Whether the last block is text or thinking that may still grow.
     open: bool,
     /// The arguments so far of each unfinished call, by its place in the message.
@@ -31,7 +34,17 @@ impl Assembler {
             timestamp: id::now_ms(),
             ..AssistantMessage::default()
         };
-        Self { message, events: Vec::new(), stop: None, billed: None, tools, open: false, pending: BTreeMap::new() }
+        Self {
+            message,
+            events: Vec::new(),
+            stop: None,
+            billed: None,
+            price_factor: 1.0,
+            recovers_text_calls: model.compat.recover_text_tool_calls != Some(false),
+            tools,
+            open: false,
+            pending: BTreeMap::new(),
+        }
     }
 
     pub fn text(&mut self, delta: &str) {
@@ -146,6 +159,9 @@ impl Assembler {
 
     /// Ends a reply that the server completed.
     pub fn finish(&mut self, stop: StopReason) {
+        if self.recovers_text_calls && stop != StopReason::Length && self.message.tool_calls().next().is_none() {
+            self.recover_text_calls();
+        }
         self.end_block();
         for (place, raw) in std::mem::take(&mut self.pending) {
             let arguments = match parse_arguments(&raw) {
@@ -170,9 +186,21 @@ impl Assembler {
         }
         let usage = &mut self.message.usage;
         usage.total_tokens = usage.prompt() + usage.output;
-        usage.cost = model.cost.of(usage);
+        usage.cost = model.cost.of(usage, self.price_factor);
         usage.cost.total = self.billed.unwrap_or(usage.cost.total);
         self.message
+    }
+
+    fn recover_text_calls(&mut self) {
+        let Some(Content::Text { text, .. }) = self.message.content.last_mut() else { return };
+        let schema_of =
+            |name: &str| self.tools.iter().find(|tool| wire_name(&tool.name) == name).map(|tool| &tool.parameters);
+        let Some((start, calls)) = super::markup::trailing_calls(text, schema_of) else { return };
+        text.truncate(text[..start].trim_end().len());
+        for call in calls {
+            let place = self.begin_call("", &call.name);
+            self.arguments(place, &Value::Object(call.arguments).to_string());
+        }
     }
 
     fn settle(&mut self, place: usize, arguments: Result<Map<String, Value>, String>) {

@@ -18,6 +18,12 @@ impl Json {
         self
     }
 
+    pub fn values(&mut self, values: impl IntoIterator<Item = impl Serialize>) {
+        for value in values {
+            self.value(value);
+        }
+    }
+
     pub fn key(&mut self, key: &str) -> &mut Self {
         self.value(key).0.push(b':');
         self

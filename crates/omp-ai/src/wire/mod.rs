@@ -2,8 +2,12 @@
 
 mod anthropic;
 mod assemble;
+mod aws_events;
+mod bedrock;
 mod chat;
+mod gemini;
 mod json;
+mod markup;
 mod responses;
 mod sse;
 
@@ -29,9 +33,17 @@ pub enum Retention {
     Long,
 }
 
+/// Where a request goes, and what the model is called there.
+#[derive(Default)]
+pub struct Target {
+    pub base_url: String,
+    pub model_id: String,
+}
+
 /// A request that is masked, repaired and fitted to its model.
 pub struct Prompt<'a> {
     model: &'a Model,
+    target: &'a Target,
     compat: &'a Compat,
     system: &'a str,
     turns: Vec<Turn<'a>>,
@@ -55,7 +67,14 @@ pub struct Encoded {
 
 impl<'a> Prompt<'a> {
     /// `tools` are the request's, adapted.
-    pub fn new(request: &'a Request, turns: Vec<Turn<'a>>, tools: &'a [ToolSpec], retention: Retention) -> Self {
+    pub fn new(
+        request: &'a Request,
+        target: &'a Target,
+        turns: Vec<Turn<'a>>,
+        tools: &'a [ToolSpec],
+        retention: Retention,
+        service_tier: Option<&'a str>,
+    ) -> Self {
         let model = &*request.model;
         let level = model.clamp_thinking(request.thinking);
         let least = model.thinking.efforts.iter().copied().min().filter(|_| model.thinking.requires_effort);
@@ -72,6 +91,7 @@ impl<'a> Prompt<'a> {
         let room = model.context_window.saturating_sub(text as u64 / 3).max(model.context_window / 8);
         Self {
             model,
+            target,
             compat,
             system: &request.system,
             turns,
@@ -79,7 +99,7 @@ impl<'a> Prompt<'a> {
             effort: effort.filter(|_| !(force_tool.is_some() && compat.disable_reasoning_on_forced_tool_choice)),
             force_tool,
             max_tokens: request.max_tokens.unwrap_or(u64::MAX).min(model.max_tokens).min(room).max(16),
-            service_tier: request.service_tier.as_deref().filter(|tier| *tier != "none"),
+            service_tier,
             cache_key: Some(text::head(&request.session_id, 64))
                 .filter(|key| !key.is_empty() && retention != Retention::None),
             retention,
@@ -88,11 +108,21 @@ impl<'a> Prompt<'a> {
     }
 
     pub fn encode(&self) -> Encoded {
-        match self.model.api {
+        let mut encoded = match self.model.api {
             Api::Anthropic => anthropic::encode(self),
             Api::Chat => chat::encode(self),
-            Api::Responses => responses::encode(self),
+            Api::Responses | Api::Codex | Api::Azure => responses::encode(self),
+            Api::Gemini | Api::Vertex => gemini::encode(self),
+            Api::Bedrock => bedrock::encode(self),
+        };
+        if self.compat.on_copilot {
+            // Copilot charges for what the user starts, not for the turns that follow from it.
+            let follows_calls = matches!(self.turns.last(), Some(Turn::User { results, .. }) if !results.is_empty());
+            encoded.headers.push(("x-initiator", if follows_calls { "agent" } else { "user" }.to_owned()));
+            encoded.headers.push(("openai-intent", "conversation-edits".to_owned()));
+            encoded.headers.extend((size_of(&self.turns).1 > 0).then(|| ("copilot-vision-request", "true".to_owned())));
         }
+        encoded
     }
 
     /// The parts that stay the same come first, and `options`, under the user's `extraBody`, last.
@@ -197,8 +227,13 @@ fn count(value: &Value) -> u64 {
 
 /// Reads the body of a reply.
 pub struct Decoder {
-    sse: sse::Sse,
+    framing: Framing,
     events: Box<dyn Events>,
+}
+
+enum Framing {
+    Sse(sse::Sse),
+    Aws(aws_events::AwsEvents),
 }
 
 impl Decoder {
@@ -206,17 +241,25 @@ impl Decoder {
         let events: Box<dyn Events> = match model.api {
             Api::Anthropic => Box::<anthropic::Reader>::default(),
             Api::Chat => Box::<chat::Reader>::default(),
-            Api::Responses => Box::<responses::Reader>::default(),
+            Api::Responses | Api::Codex | Api::Azure => Box::<responses::Reader>::default(),
+            Api::Gemini | Api::Vertex => Box::new(gemini::Reader),
+            Api::Bedrock => Box::<bedrock::Reader>::default(),
         };
-        Self { sse: sse::Sse::default(), events }
+        let framing =
+            if model.api == Api::Bedrock { Framing::Aws(Default::default()) } else { Framing::Sse(Default::default()) };
+        Self { framing, events }
     }
 
     pub fn feed(&mut self, chunk: &[u8], reply: &mut Assembler) -> Result<(), Fault> {
-        self.sse.feed(chunk, &mut |data| self.events.on(data, reply))
+        let on_data = &mut |data: &str| self.events.on(data, reply);
+        match &mut self.framing {
+            Framing::Sse(sse) => sse.feed(chunk, on_data),
+            Framing::Aws(frames) => frames.feed(chunk, on_data),
+        }
     }
 
     /// Reads a last event that lacks its blank line.
     pub fn end(&mut self, reply: &mut Assembler) -> Result<(), Fault> {
-        self.feed(b"\n\n", reply)
+        if matches!(self.framing, Framing::Sse(_)) { self.feed(b"\n\n", reply) } else { Ok(()) }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Assembler, Encoded, Events, Json, Prompt, Retention, count, data_url, parse, string};
 use crate::{
+    Api,
     fault::{Cause, Fault},
     history::{Block, Outcome, Part, Turn},
     http,
@@ -11,13 +12,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub fn encode(prompt: &Prompt) -> Encoded {
-    let model = prompt.model;
+    let is_codex = prompt.model.api == Api::Codex;
     let long = prompt.retention == Retention::Long && prompt.compat.supports_long_prompt_cache_retention;
     let options = json!({
-        "model": model.id,
+        "model": prompt.target.model_id,
         "stream": true,
         "store": false,
-        "max_output_tokens": prompt.output_limit(),
+        "max_output_tokens": prompt.output_limit().filter(|_| !is_codex),
         "reasoning": prompt.effort_name().map(|effort| json!({"effort": effort, "summary": "auto"})),
         "include": prompt.takes_reasoning().then_some(["reasoning.encrypted_content"]),
         "tool_choice": prompt.force_tool.as_ref().map(|name| json!({"type": "function", "name": name})),
@@ -26,7 +27,14 @@ pub fn encode(prompt: &Prompt) -> Encoded {
         "prompt_cache_retention": long.then_some("24h"),
     });
     let body = prompt.body(options, |json| conversation(prompt, json));
-    Encoded { url: http::join(&model.base_url, "/responses"), headers: Vec::new(), body }
+    let (base_url, mut headers) = (&prompt.target.base_url, Vec::new());
+    if is_codex {
+        headers.extend([("originator", "omp".to_owned()), ("openai-beta", "responses=experimental".to_owned())]);
+        headers.extend(prompt.cache_key.map(|key| ("session_id", key.to_owned())));
+    }
+    let path =
+        if is_codex && !base_url.trim_end_matches('/').ends_with("/codex") { "/codex/responses" } else { "/responses" };
+    Encoded { url: http::join(base_url, path), headers, body }
 }
 
 fn conversation(prompt: &Prompt, json: &mut Json) {
@@ -41,7 +49,9 @@ fn conversation(prompt: &Prompt, json: &mut Json) {
             }
         });
     }
-    json.optional("instructions", Some(prompt.system).filter(|system| !system.trim().is_empty()));
+    // ChatGPT refuses a request without instructions.
+    let stand_in = (prompt.model.api == Api::Codex).then_some("Do as the user asks.");
+    json.optional("instructions", Some(prompt.system).filter(|system| !system.trim().is_empty()).or(stand_in));
     json.key("input").array(|json| {
         for turn in &prompt.turns {
             match turn {
@@ -252,6 +262,11 @@ impl Reader {
         usage.cache_write = count(&counts["input_tokens_details"]["cache_write_tokens"]);
         usage.input = count(&counts["input_tokens"]).saturating_sub(usage.cache_read + usage.cache_write);
         usage.output = count(&counts["output_tokens"]);
+        reply.price_factor = match string(&response["service_tier"]) {
+            "priority" => 2.0,
+            "flex" => 0.5,
+            _ => 1.0,
+        };
         reply.message.response_id = response["id"].as_str().map(str::to_owned);
         reply.stop = Some(match string(&response["status"]) {
             "failed" | "cancelled" => return Err(Fault::of_event(&response["error"])),

@@ -11,7 +11,7 @@ pub struct Sse {
     after_return: bool,
 }
 
-type Handler<'a> = dyn FnMut(&str) -> Result<(), Fault> + 'a;
+pub type Handler<'a> = dyn FnMut(&str) -> Result<(), Fault> + 'a;
 
 impl Sse {
     /// Calls `on_data` with the data of each event that `chunk` completes.

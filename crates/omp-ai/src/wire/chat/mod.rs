@@ -18,7 +18,7 @@ const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasonin
 pub fn encode(prompt: &Prompt) -> Encoded {
     let compat = prompt.compat;
     let mut options = json!({
-        "model": prompt.model.id,
+        "model": prompt.target.model_id,
         "stream": true,
         "stream_options": (compat.supports_usage_in_streaming != Some(false)).then(|| json!({"include_usage": true})),
         "store": compat.supports_store.then_some(false),
@@ -46,7 +46,7 @@ pub fn encode(prompt: &Prompt) -> Encoded {
         }
     }
     let body = prompt.body(options, |json| conversation(prompt, json));
-    Encoded { url: http::join(&prompt.model.base_url, "/chat/completions"), headers: Vec::new(), body }
+    Encoded { url: http::join(&prompt.target.base_url, "/chat/completions"), headers: Vec::new(), body }
 }
 
 fn conversation(prompt: &Prompt, json: &mut Json) {

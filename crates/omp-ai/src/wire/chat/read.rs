@@ -3,7 +3,7 @@
 use super::REASONING_FIELDS;
 use crate::{
     fault::{Cause, Fault},
-    wire::{Assembler, Events, count, parse, string},
+    wire::{Assembler, Events, count, markup::ThinkTags, parse, string},
 };
 use omp_core::StopReason;
 use serde::Deserialize;
@@ -14,6 +14,7 @@ pub struct Reader {
     calls: Vec<OpenCall>,
     /// OpenRouter's signed or encrypted reasoning, which it wants back with the calls.
     details: Vec<Value>,
+    think_tags: ThinkTags,
 }
 
 struct OpenCall {
@@ -100,7 +101,7 @@ impl Reader {
             block["thinking"].as_array().into_iter().flatten().for_each(|inner| reply.thinking(string(&inner["text"])));
             reply.text(string(&block["text"]));
         }
-        reply.text(string(&delta.content));
+        self.think_tags.feed(string(&delta.content), reply);
         reply.text(string(&delta.refusal));
         delta.reasoning_details.into_iter().flatten().for_each(|detail| self.detail(detail));
         delta.tool_calls.iter().flatten().for_each(|piece| self.call(piece, reply));
@@ -157,6 +158,7 @@ impl Reader {
 
     fn end(&mut self, stop: StopReason, reply: &mut Assembler) {
         reply.stop = Some(stop);
+        self.think_tags.flush(reply);
         if let Some(first) = self.calls.first().filter(|_| !self.details.is_empty()) {
             let details = if let [only] = &self.details[..] { only.clone() } else { self.details.clone().into() };
             reply.call(first.place).thought_signature = Some(details.to_string());

@@ -28,6 +28,20 @@ settings! {
         "Seconds of silence after which a reply counts as stalled; -1 is as long as for its start; 0 is no limit";
     CACHE_RETENTION: String = "providers.cacheRetention", Choice(&["auto", "short", "long", "none"]), r#""auto""#, Trusted,
         "How long a provider keeps the prompt cache; `long` costs more to write";
+    TIER_OPENAI: String = "tier.openai", Choice(&["none", "auto", "default", "flex", "scale", "priority"]), r#""none""#, Trusted,
+        "The service tier of OpenAI's models; `priority` is faster and costs more";
+    TIER_ANTHROPIC: String = "tier.anthropic", Choice(&["none", "priority"]), r#""none""#, Trusted,
+        "`priority` turns on Claude's fast mode, which costs more";
+    TIER_GOOGLE: String = "tier.google", Choice(&["none", "flex", "priority"]), r#""none""#, Trusted,
+        "The service tier of the Gemini API";
+    CATALOG_REFRESH: bool = "catalog.refresh", Boolean, "true", Trusted,
+        "Refresh the list of models by itself, at most once a day";
+    CATALOG_URL: String = "catalog.url", Text, r#""https://models.dev/api.json""#, Trusted,
+        "Where the list of models is refreshed from";
+    BROKER_URL: Option<String> = "auth.broker.url", Text, "null", Trusted,
+        "The auth broker to get credentials from, in place of this machine's own";
+    BROKER_TOKEN: Option<String> = "auth.broker.token", Text, "null", Trusted,
+        "The broker's bearer token, a variable's name or a `!command`";
 }
 
 /// An untrusted project may add to the list, and take nothing off it.
