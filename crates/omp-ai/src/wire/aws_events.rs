@@ -94,7 +94,7 @@ mod tests {
             prop_assert_eq!(read(&stream, size).unwrap(), [r#"{"go":[1]}"#; 2]);
             stream[flipped] ^= 1;
             prop_assert!(read(&stream, size).is_err());
-            prop_assert!(read(&frame(&noise, b"{}"), size).is_err());
+            prop_assert!(read(&frame(&noise, b"1"), size).is_err());
         }
     }
 }

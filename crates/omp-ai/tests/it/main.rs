@@ -1,0 +1,10 @@
+mod broker;
+mod clouds;
+mod credentials;
+mod dialects;
+mod history;
+mod login;
+mod retry;
+mod rig;
+mod selection;
+mod wires;
