@@ -1,11 +1,14 @@
 //! The one way to a tool: secrets are put back, hooks judge the call, it runs, and its result is masked and bounded.
 
-use crate::{Call, Session, registry::DISPATCHER};
+use crate::{Call, Delivery, Session, registry::DISPATCHER};
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::{FutureExt, StreamExt, stream::FuturesOrdered};
 use omp_core::{
-    Content, Event, Message, ToolCall, ToolContext, ToolOutput, ToolResult, id::now_ms, settings::SPILL_THRESHOLD,
-    text, tool::ToolHost,
+    Content, Event, Message, ToolCall, ToolContext, ToolOutput, ToolResult,
+    id::now_ms,
+    settings::{INTERRUPT_MODE, SPILL_THRESHOLD},
+    text,
+    tool::ToolHost,
 };
 use serde_json::Value;
 use std::{io::Write, panic::AssertUnwindSafe, sync::Arc, time::Duration};
@@ -30,13 +33,19 @@ pub(crate) async fn run_calls(session: &Session, calls: &[&ToolCall], cancel: &C
     for together in
         calls.chunk_by(|a, b| !runs_alone(a) && !runs_alone(b)).flat_map(|group| group.chunks(MAX_PARALLEL_CALLS))
     {
+        let overtaken = !results.is_empty() && is_steered(session);
         let mut running: FuturesOrdered<_> =
-            together.iter().map(|call| run_call(session, call, limit, cancel)).collect();
+            together.iter().map(|call| run_call(session, call, limit, overtaken, cancel)).collect();
         while let Some(result) = running.next().await {
             results.push(session.add_message(Message::ToolResult(result)).1);
         }
     }
     results
+}
+
+fn is_steered(session: &Session) -> bool {
+    session.queued().iter().any(|(delivery, _)| *delivery == Delivery::Steer)
+        && session.config().settings.get(&INTERRUPT_MODE) == "immediate"
 }
 
 /// The bytes that one result may have, so that a turn's results together fill well under half of the window.
@@ -67,7 +76,13 @@ pub(crate) fn unwrap_dispatch(call: &ToolCall) -> (String, Value) {
     (name.to_owned(), args)
 }
 
-async fn run_call(session: &Session, call: &ToolCall, limit: usize, cancel: &CancellationToken) -> ToolResult {
+async fn run_call(
+    session: &Session,
+    call: &ToolCall,
+    limit: usize,
+    overtaken: bool,
+    cancel: &CancellationToken,
+) -> ToolResult {
     let (name, args) = unwrap_dispatch(call);
     let tool_name = session.find_tool(&name).map_or(name, |tool| tool.name().to_owned());
     let tool_call_id = call.id.clone();
@@ -78,6 +93,9 @@ async fn run_call(session: &Session, call: &ToolCall, limit: usize, cancel: &Can
     });
     let mut output = match &call.fault {
         Some(fault) => ToolOutput::error(format!("The call did not run: {fault}")),
+        None if overtaken => ToolOutput::error(
+            "The call did not run, because the user has sent a message. Repeat it if it still applies.",
+        ),
         None if tool_name == DISPATCHER => {
             ToolOutput::text(session.look_up_tool(args["name"].as_str().unwrap_or_default()))
         }

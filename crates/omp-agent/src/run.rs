@@ -123,6 +123,7 @@ impl Observer for Relay<'_> {
         match progress {
             Progress::Started(message) => {
                 self.started = true;
+                session.set_retrying(false);
                 self.show_hooks(None);
                 session.emit(Event::MessageStart { message: Arc::new(Message::Assistant(message)) });
             }
@@ -135,6 +136,7 @@ impl Observer for Relay<'_> {
             }
             Progress::Retrying { failed, attempt, max_attempts, delay, error } => {
                 (self.started, self.retries) = (false, attempt);
+                session.set_retrying(true);
                 failed.into_iter().for_each(|message| session.drop_reply(message));
                 let error_message = session.config().secrets.mask(&error).into_owned();
                 session.emit(Event::AutoRetryStart {

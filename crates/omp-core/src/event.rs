@@ -165,6 +165,7 @@ pub enum Event {
     SessionSwitched,
     /// The title, a mode, a status or the queue of waiting messages changed.
     StateChanged,
+    CommandsChanged,
     /// The answer of a slash command, in Markdown.
     CommandOutput {
         text: String,

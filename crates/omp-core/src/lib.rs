@@ -6,6 +6,7 @@ pub mod event;
 pub mod files;
 pub mod fs;
 pub mod id;
+pub mod lines;
 pub mod message;
 pub mod model;
 pub mod paths;

@@ -53,6 +53,10 @@ impl Workspace {
         self.schemes.lock().insert(name.to_ascii_lowercase(), scheme);
     }
 
+    pub fn has_scheme(&self, name: &str) -> bool {
+        self.schemes.lock().contains_key(name)
+    }
+
     pub fn remove_scheme(&self, name: &str) {
         self.schemes.lock().remove(&name.to_ascii_lowercase());
     }

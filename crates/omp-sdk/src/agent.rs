@@ -1,4 +1,4 @@
-use crate::{Customization, Options, inventory, mentions::Mentions, sharing, start};
+use crate::{Customization, Options, images::FitImages, inventory, mentions::Mentions, sharing, start};
 use anyhow::{Result, bail};
 use omp_agent::{
     Delivery, Events, Parts, Prompt, Session, ToolChoice, commands,
@@ -67,6 +67,7 @@ impl Agent {
         );
         let customization = Customization::attach(&session, options);
         session.add_hook(Arc::new(Mentions));
+        session.add_hook(Arc::new(FitImages));
         session.add_hook(Arc::new(Approvals::default()));
         if !options.ephemeral && config.settings.get(&settings::UNDO_ENABLED) {
             session.add_hook(Arc::new(Undo::new(session.workspace().clone())));
@@ -77,8 +78,14 @@ impl Agent {
         Ok(Self { session, toolbox, customization })
     }
 
-    /// Waits for the tools that start in the background, and checks that each one asked for by name exists.
+    /// Starts what runs beside the session. A front end calls it once it can show dialogs.
+    pub async fn start(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Starts and waits for the tools that run in the background, and checks that each one asked for by name exists.
     pub async fn ready(&self) -> Result<()> {
+        self.start().await?;
         let ToolChoice::Only(names) = self.session.tool_choice() else { return Ok(()) };
         let known: Vec<_> = self.session.all_tools().iter().map(|tool| tool.name().to_owned()).collect();
         match names.iter().find(|name| !known.contains(name) && *name != "ask") {
@@ -109,7 +116,7 @@ impl Agent {
 
     /// Adds a tool, or replaces the one of that name.
     pub fn add_tool(&self, tool: impl Tool + 'static) {
-        self.session.set_tools(&format!("tool {}", tool.name()), vec![Arc::new(tool)]);
+        self.session.set_host_tools(&format!("tool {}", tool.name()), vec![Arc::new(tool)]);
     }
 
     /// Gives the agent a person to ask: for approvals, and through the `ask` tool.

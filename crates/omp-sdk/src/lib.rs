@@ -17,6 +17,7 @@
 mod agent;
 mod customization;
 mod function_tool;
+mod images;
 mod inventory;
 mod mentions;
 mod options;

@@ -22,6 +22,14 @@ pub fn is_image(bytes: &[u8]) -> bool {
     format_of(bytes).is_some()
 }
 
+/// [`to_content`] for an image that is a block already. Other blocks pass through.
+pub fn fit(block: Content) -> Result<Content> {
+    match block {
+        Content::Image { data, .. } => to_content(STANDARD.decode(data.trim()).context("The image is not base64")?),
+        other => Ok(other),
+    }
+}
+
 /// The image as a block: untouched if it is small, else shrunk, which can take a second of CPU time.
 pub fn to_content(bytes: Vec<u8>) -> Result<Content> {
     let format = format_of(&bytes).context("It is not a PNG, JPEG, GIF or WebP image")?;

@@ -1,6 +1,10 @@
 //! Starts the front end that the flags ask for.
 
-use crate::{attachments, cli::RunArgs, commands, exit, interactive, print};
+use crate::{
+    attachments,
+    cli::{Mode, RunArgs},
+    commands, exit, interactive, print, rpc,
+};
 use anyhow::Result;
 use omp_agent::{
     commands::{pick_foreign_session, pick_session},
@@ -64,6 +68,9 @@ pub async fn run(args: RunArgs) -> Result<()> {
     }
     if !args.allow_home && options.cwd.is_none() {
         leave_home(&mut options)?;
+    }
+    if matches!(args.mode, Some(Mode::Rpc | Mode::RpcUi)) {
+        return rpc::run(Launch::new(args, options)?).await;
     }
     let on_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
     if args.print || args.mode.is_some() || !on_terminal {

@@ -7,6 +7,7 @@ mod exit;
 mod interactive;
 mod launch;
 mod print;
+mod rpc;
 
 use cli::Invocation;
 

@@ -78,7 +78,8 @@ async fn report(mut events: Events, header: Option<tokio::sync::oneshot::Receive
                 }
                 _ => {}
             }
-            if stdout.is_some() && !matches!(event, Event::StateChanged | Event::ModelChanged) {
+            if stdout.is_some() && !matches!(event, Event::StateChanged | Event::ModelChanged | Event::CommandsChanged)
+            {
                 serde_json::to_writer(&mut lines, &event)?;
                 lines.push(b'\n');
             }

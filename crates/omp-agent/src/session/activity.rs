@@ -12,6 +12,10 @@ use tokio_util::sync::CancellationToken;
 pub(super) struct Activity {
     /// Interrupts what is going on, if anything is.
     current: Option<CancellationToken>,
+    /// It is a run of the loop.
+    running: bool,
+    /// The run waits to try a request again.
+    retrying: bool,
     holds: usize,
     closed: bool,
 }
@@ -44,7 +48,9 @@ impl Drop for Turn {
         let failed = matches!(self.farewell, Some(Event::AgentEnd { error: Some(_), .. }));
         // Bridges the moment between this turn and the next, in which the session would look settled.
         let _hold = self.session.hold();
-        self.session.activity.send_modify(|activity| activity.current = None);
+        self.session
+            .activity
+            .send_modify(|activity| (activity.current, activity.running, activity.retrying) = (None, false, false));
         self.session.emit(self.farewell.take().unwrap_or(Event::StateChanged));
         if !failed && !self.cancel.is_cancelled() {
             self.session.run_if_due();
@@ -55,6 +61,24 @@ impl Drop for Turn {
 impl Session {
     pub fn is_busy(&self) -> bool {
         self.activity.borrow().current.is_some()
+    }
+
+    /// Whether the loop is at work, which a session that only compacts or switches is not.
+    pub fn is_running(&self) -> bool {
+        self.activity.borrow().running
+    }
+
+    pub fn is_retrying(&self) -> bool {
+        self.activity.borrow().retrying
+    }
+
+    pub(crate) fn set_retrying(&self, retrying: bool) {
+        self.activity.send_if_modified(|activity| std::mem::replace(&mut activity.retrying, retrying) != retrying);
+    }
+
+    /// Waits until something is going on.
+    pub async fn busy(&self) {
+        drop(self.activity.subscribe().wait_for(|activity| activity.current.is_some()).await);
     }
 
     pub(crate) fn take_turn(&self) -> Result<Turn> {
@@ -97,6 +121,7 @@ impl Session {
 
     pub(super) fn start_run(&self, turn: Turn, prompts: Vec<Prompt>) {
         let logged_before = self.state.lock().logged;
+        self.activity.send_modify(|activity| activity.running = true);
         self.emit(Event::AgentStart);
         tokio::spawn(async move {
             let session = turn.session.clone();

@@ -221,11 +221,14 @@ impl Session {
 
     /// Replaces the commands of one source. A later group's command wins over an earlier one of the same name.
     pub fn set_commands(&self, group: &str, commands: Vec<SlashCommand>) {
-        let groups = &mut self.state.lock().commands;
-        match groups.iter_mut().find(|(name, _)| name == group) {
-            Some((_, old)) => *old = commands,
-            None => groups.push((group.to_owned(), commands)),
+        {
+            let groups = &mut self.state.lock().commands;
+            match groups.iter_mut().find(|(name, _)| name == group) {
+                Some((_, old)) => *old = commands,
+                None => groups.push((group.to_owned(), commands)),
+            }
         }
+        self.emit(Event::CommandsChanged);
     }
 
     /// The commands in effect, by name. The user's own win over built-in ones.
@@ -242,6 +245,16 @@ impl Session {
     /// Replaces the tools of one source. Those that arrive after the first request are announced in a message.
     pub fn set_tools(&self, group: &str, tools: Vec<Arc<dyn Tool>>) {
         self.tools.lock().set_group(group, tools);
+    }
+
+    /// Replaces tools of the program that drives the session. They are stated at once, whatever tools the user chose.
+    pub fn set_host_tools(&self, group: &str, tools: Vec<Arc<dyn Tool>>) {
+        let mut registry = self.tools.lock();
+        if let ToolChoice::Only(names) = &mut registry.choice {
+            names.extend(tools.iter().map(|tool| tool.name().to_owned()));
+        }
+        registry.set_group(group, tools);
+        registry.reopen_offer();
     }
 
     /// Makes the next request state the tools afresh, at the price of the prompt cache.

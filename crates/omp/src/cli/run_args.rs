@@ -18,6 +18,8 @@ use std::{
 pub enum Mode {
     Text,
     Json,
+    Rpc,
+    RpcUi,
 }
 
 #[derive(Args, Clone, Default)]

@@ -16,6 +16,8 @@ settings! {
         "How many of the messages typed during a turn the model gets at once";
     FOLLOW_UP_MODE: QueueMode = "followUpMode", Choice(QUEUE_MODES), r#""one-at-a-time""#, Anywhere,
         "How many queued follow-ups the model gets at once";
+    INTERRUPT_MODE: String = "interruptMode", Choice(&["immediate", "wait"]), r#""immediate""#, Anywhere,
+        "Whether a message typed during a turn skips the calls that have not started";
     AUTO_RESUME: bool = "autoResume", Boolean, "false", Anywhere,
         "Start the terminal interface in the project's latest session";
     ADDITIONAL_DIRECTORIES: Vec<String> = "workspace.additionalDirectories", List, "[]", Trusted,
