@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use crate::theme::{Appearance, ColorDepth};
 
 /// A protocol for inline images.
@@ -24,6 +26,9 @@ pub struct Capabilities {
     pub notifier: Notifier,
     /// Whether it wraps its rows anew when it gets narrower.
     pub reflows: bool,
+    /// How long a reported size must stand before it can be trusted. tmux reports at most four sizes a second, and
+    /// meanwhile has another one.
+    pub resize_lag: Duration,
     /// The best guess until the terminal reports its background.
     pub appearance: Appearance,
 }
@@ -58,6 +63,7 @@ impl Capabilities {
             _ => Appearance::Dark,
         };
         let reflows = multiplexed || !(is_set("XTERM_VERSION") || term == "linux");
-        Self { colors, hyperlinks, graphics, notifier, reflows, appearance }
+        let resize_lag = Duration::from_millis(if multiplexed { 300 } else { 50 });
+        Self { colors, hyperlinks, graphics, notifier, reflows, resize_lag, appearance }
     }
 }

@@ -1,6 +1,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use unicode_segmentation::UnicodeSegmentation;
+
 use super::{Break, Style, fitting, row_ranges, sanitize, width};
 use crate::Token;
 
@@ -134,10 +136,11 @@ impl Line {
 
     /// The line with the cell at `column` inverted, like a cursor.
     pub fn with_cursor_at(&self, column: usize) -> Self {
-        let plain = self.plain();
-        let (start, end) = (fitting(&plain, column), fitting(&plain, column + 1));
-        let cell = Self::new(&plain[start..end], Style::PLAIN.reverse());
-        self.slice(0..start).then(cell).then(self.slice(end..plain.len()))
+        let line = self.clone().pad(column + 1);
+        let plain = line.plain();
+        let start = fitting(&plain, column);
+        let cell = plain[start..].graphemes(true).next().unwrap_or_default();
+        line.slice(0..start).with(cell, Style::PLAIN.reverse()).then(line.slice(start + cell.len()..plain.len()))
     }
 
     /// The part that holds these bytes of [`Line::plain`].

@@ -119,6 +119,7 @@ impl Picker {
         let long = self.list.items.len() > SHORT_LIST;
         if long || !self.query.text().is_empty() {
             frame.append(self.query.render(Line::blanks(2), "Type to filter", layout.width, 1));
+            frame.cursor.take_if(|_| self.query.text().is_empty());
         }
         let has_previews = self.list.items.iter().any(|item| !item.preview.is_empty());
         let room = height.saturating_sub(frame.rows.len() + 2);

@@ -55,6 +55,8 @@ pub struct App {
     pub ended: Option<Result<()>>,
     frame_due: Option<Instant>,
     last_frame: Instant,
+    /// After a resize nothing is drawn until this time, when the size is read.
+    resize_settles: Option<Instant>,
     reported: Vec<String>,
 }
 
@@ -85,6 +87,7 @@ impl App {
             ended: None,
             frame_due: Some(Instant::now()),
             last_frame: Instant::now(),
+            resize_settles: None,
             reported: Vec::new(),
             agent,
             remote,
@@ -108,7 +111,11 @@ impl App {
             if let Some(ended) = self.ended.take() {
                 return ended;
             }
-            let due = self.frame_due.filter(|_| !self.terminal.is_behind()).map(tokio::time::Instant::from);
+            let due = self
+                .resize_settles
+                .or(self.frame_due)
+                .filter(|_| !self.terminal.is_behind())
+                .map(tokio::time::Instant::from);
             if let Some(due) = due.filter(|&due| due != timer.deadline()) {
                 timer.as_mut().reset(due);
             }
@@ -143,6 +150,7 @@ impl App {
 
     fn frame(&mut self) {
         (self.frame_due, self.last_frame) = (None, Instant::now());
+        self.apply_resize();
         // A change of theme reads the same files again, and would repeat what is wrong with them.
         for warning in self.config.take_warnings() {
             if !self.reported.contains(&warning) {
@@ -151,6 +159,12 @@ impl App {
             }
         }
         self.draw();
+    }
+
+    fn apply_resize(&mut self) {
+        if self.resize_settles.take().is_some() {
+            self.transcript.screen.resize(self.terminal.size());
+        }
     }
 
     async fn input(&mut self, input: Input) -> Result<()> {
@@ -176,7 +190,7 @@ impl App {
                 self.restyle(None);
             }
             Input::Answered => self.transcript.screen.hold(false),
-            Input::Resized => self.transcript.screen.resize(self.terminal.size()),
+            Input::Resized => self.resize_settles = Some(Instant::now() + self.capabilities.resize_lag),
             Input::Ended(signal) => self.ended = Some(Err(Stopped::Signal(signal).into())),
             Input::Background(_) | Input::SchemeChanged | Input::CaughtUp => {}
         }
@@ -208,6 +222,7 @@ impl App {
 
     /// Writes what is finished and removes the live region, before something else takes the terminal.
     pub fn clear_live_region(&mut self) {
+        self.apply_resize();
         let bytes = self.transcript.screen.clear();
         self.terminal.write(bytes);
     }

@@ -76,9 +76,10 @@ impl App {
         };
         let placeholder = widgets::hints(hints, layout.narrower(4)).plain().trim_start().to_owned();
         let (mut draft, completions) = self.composer.render(&self.transcript.look, &placeholder, layout, height);
-        // While rows stream in, the terminal's cursor is safest at the top of the region; a drawn one stands in for it.
-        if self.activity.is_streaming()
-            && self.composer.is_empty()
+        // While frames keep coming, the terminal's cursor is safest at the top of the region, so a drawn one stands in
+        // for it unless the user is typing.
+        if spinner.is_some()
+            && self.typing_until().is_none()
             && let Some((row, column)) = draft.cursor.take()
         {
             draft.rows[row] = draft.rows[row].with_cursor_at(column);
