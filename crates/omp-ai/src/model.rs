@@ -145,7 +145,7 @@ impl Model {
     pub fn tier_setting(&self) -> Option<&'static Setting<String>> {
         match self.api {
             _ if !self.compat.supports_service_tier => None,
-            Api::Anthropic => self.is_claude().then_some(&settings::TIER_ANTHROPIC),
+            Api::Anthropic => self.id.contains("opus").then_some(&settings::TIER_ANTHROPIC),
             Api::Gemini => Some(&settings::TIER_GOOGLE),
             Api::Vertex | Api::Bedrock => None,
             Api::Chat | Api::Responses | Api::Codex | Api::Azure => Some(&settings::TIER_OPENAI),

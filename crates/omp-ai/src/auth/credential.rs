@@ -81,6 +81,12 @@ impl Credential {
         }
     }
 
+    /// Whether both are the same key, or logins of the same account.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let both_logins = self.tokens().and(other.tokens()).is_some();
+        self.secret() == other.secret() || both_logins && self.identity() == other.identity()
+    }
+
     /// Tells one account from another, so that logging in again replaces the old login.
     pub fn identity(&self) -> Option<String> {
         let tokens = self.tokens()?;

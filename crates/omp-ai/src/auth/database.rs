@@ -76,10 +76,7 @@ impl Database {
         self.with(move |connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let identity = credential.identity();
-            let is_same = |old: &Stored| {
-                let same_account = credential.tokens().is_some() && old.credential.tokens().is_some() && old.credential.identity() == identity;
-                old.provider == provider && (same_account || old.credential.secret() == credential.secret())
-            };
+            let is_same = |old: &Stored| old.provider == provider && old.credential.is_same_as(&credential);
             let old = list(&transaction)?.into_iter().find(is_same).map(|old| old.id);
             transaction.execute(
                 "INSERT INTO auth_credentials (id, provider, credential_type, data, identity_key) VALUES (?1, ?2, ?3, ?4, ?5)

@@ -17,7 +17,7 @@ pub use login::LoginChoice;
 pub use oauth::Oauth;
 
 use crate::{Models, catalog::Provider};
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use omp_core::{Config, id::now_ms};
 use parking_lot::Mutex;
 use std::{
@@ -89,11 +89,37 @@ impl Models {
 
     /// The key or token that the next request to the provider would carry.
     pub async fn token(&self, provider: &str) -> Result<String> {
+        self.token_of(provider, None, false).await
+    }
+
+    /// [`Self::token`], or that of the provider's stored credential at the place `account`. `renew` forces a refresh.
+    pub async fn token_of(&self, provider: &str, account: Option<usize>, renew: bool) -> Result<String> {
         let provider = self.enabled_provider(provider)?;
-        match self.sources(&provider).await?.first() {
-            Some(source) => Ok(self.credential(source).await?.secret().to_owned()),
+        let source = match account {
+            None => self.sources(&provider).await?.into_iter().next(),
+            Some(place) => {
+                let row = self.stored().await?.iter().filter(|row| row.provider == provider.id).nth(place).cloned();
+                Some(Source::Stored(
+                    row.with_context(|| format!("{} has no stored credential {}", provider.id, place + 1))?,
+                ))
+            }
+        };
+        match source {
+            Some(Source::Stored(row)) if renew && row.credential.tokens().is_some() => {
+                Ok(self.refresh(&row).await?.access)
+            }
+            Some(source) => Ok(self.credential(&source).await?.secret().to_owned()),
             None => Err(self.no_credentials(&provider).await),
         }
+    }
+
+    /// The key that each provider has in a variable.
+    pub fn keys_in_environment(&self) -> Vec<(String, Credential)> {
+        let key_of = |provider: Arc<Provider>| {
+            let key = provider.env.iter().find_map(|name| self.config.env.get(name))?.to_owned();
+            Some((provider.id.clone(), Credential::ApiKey { key, source: None }))
+        };
+        self.providers().into_iter().filter_map(key_of).collect()
     }
 
     /// The provider's sources in the order in which they are tried. Those that rest come last.
@@ -138,7 +164,8 @@ impl Models {
     pub(crate) async fn credential(&self, source: &Source) -> Result<Credential> {
         let key = match source {
             Source::Given(key) => key.clone(),
-            Source::Configured(_, value) | Source::Variable(value) => self.config.env.resolve(value).await?,
+            Source::Configured(_, value) => self.config.env.resolve(value).await?,
+            Source::Variable(name) => self.config.env.get(name).unwrap_or_default().to_owned(),
             Source::Stored(row) => match &row.credential {
                 Credential::Oauth(tokens) if tokens.expires_within(RENEWAL_MARGIN) => {
                     let renewed = self
@@ -154,7 +181,7 @@ impl Models {
         Ok(Credential::ApiKey { key: key.trim().to_owned(), source: None })
     }
 
-    /// Whether the user has set the provider up. A store that cannot be read is reported by the request that needs it.
+    /// Whether the user has set the provider up.
     pub(crate) async fn has_credentials(&self, provider: &Provider) -> Result<bool> {
         Ok(!provider.needs_key() || !self.sources(provider).await?.is_empty() || self.has_cloud_identity(provider))
     }

@@ -16,7 +16,7 @@ const FAST_MODE: &str = "fast-mode-2026-02-01";
 pub fn encode(prompt: &Prompt) -> Encoded {
     let model = prompt.model;
     let mut options = thinking_options(prompt);
-    let fast = prompt.service_tier == Some("priority") && model.is_claude();
+    let fast = prompt.service_tier == Some("priority");
     let interleaved = options["thinking"]["type"] == "enabled" && model.is_claude();
     let betas: Vec<_> =
         [interleaved.then_some(INTERLEAVED_THINKING), fast.then_some(FAST_MODE)].into_iter().flatten().collect();

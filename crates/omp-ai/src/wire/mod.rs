@@ -87,6 +87,8 @@ impl<'a> Prompt<'a> {
         });
         let (text, images) = size_of(&turns);
         let text = text + request.system.len() + tools.len() * 1000;
+        // Thinking counts against the limit, and a caller's limit is meant for the answer.
+        let wanted = request.max_tokens.map_or(u64::MAX, |limit| limit.saturating_add(effort.map_or(0, usual_budget)));
         // Some servers refuse a limit that does not fit beside the prompt.
         let room = model.context_window.saturating_sub(text as u64 / 3).max(model.context_window / 8);
         Self {
@@ -98,7 +100,7 @@ impl<'a> Prompt<'a> {
             tools,
             effort: effort.filter(|_| !(force_tool.is_some() && compat.disable_reasoning_on_forced_tool_choice)),
             force_tool,
-            max_tokens: request.max_tokens.unwrap_or(u64::MAX).min(model.max_tokens).min(room).max(16),
+            max_tokens: wanted.min(model.max_tokens).min(room).max(16),
             service_tier,
             cache_key: Some(text::head(&request.session_id, 64))
                 .filter(|key| !key.is_empty() && retention != Retention::None),
@@ -156,8 +158,7 @@ impl<'a> Prompt<'a> {
 
     /// Tokens to think with, for the models that take a number. A quarter of the limit stays for the answer.
     fn thinking_budget(&self) -> Option<u64> {
-        let wanted = 512 << (self.effort? as u32).min(6);
-        Some(wanted.min(self.max_tokens / 4 * 3)).filter(|budget| *budget >= 1024)
+        Some(usual_budget(self.effort?).min(self.max_tokens / 4 * 3)).filter(|budget| *budget >= 1024)
     }
 
     /// The turns at whose ends the cache is written: the last, and the one where the request before ended.
@@ -165,6 +166,11 @@ impl<'a> Prompt<'a> {
         let answer = self.turns.iter().rposition(|turn| matches!(turn, Turn::Assistant { .. }));
         [answer, Some(self.turns.len())].map(|next| next?.checked_sub(1).filter(|_| self.retention != Retention::None))
     }
+}
+
+/// From 1,024 tokens at `minimal`, doubling with each level.
+fn usual_budget(level: ThinkingLevel) -> u64 {
+    512 << level as u32
 }
 
 /// The bytes of text and of images.

@@ -137,7 +137,7 @@ async fn compat_flags_shape_the_request() {
     let mut provider = custom(json!("key"));
     provider["compat"] = json!({
         "maxTokensField": "max_completion_tokens", "supportsUsageInStreaming": false, "supportsDeveloperRole": true,
-        "reasoningEffortMap": {"high": "hard"}, "whenThinking": {"extraBody": {"top_p": 0.5}},
+        "reasoningEffortMap": {"high": "max"}, "whenThinking": {"extraBody": {"top_p": 0.5}},
     });
     provider["modelOverrides"] = json!({"main": {"maxTokens": 777, "compat": {"extraBody": {"seed": 1}}}});
     let rig = Setup { providers: json!({"mine": provider}), ..Setup::default() }.start();
@@ -145,7 +145,7 @@ async fn compat_flags_shape_the_request() {
     let mut body = rig.server.last().body.as_object().cloned().unwrap();
     assert_eq!(body["messages"][0]["role"], "developer");
     body.retain(|key, _| key != "messages" && key != "tools");
-    let expected = json!({"model": "main", "stream": true, "max_completion_tokens": 777, "reasoning_effort": "hard", "seed": 1, "top_p": 0.5});
+    let expected = json!({"model": "main", "stream": true, "max_completion_tokens": 777, "reasoning_effort": "max", "seed": 1, "top_p": 0.5});
     assert_eq!(Value::Object(body), expected);
 }
 

@@ -1,25 +1,70 @@
 //! Models, logins and the credential broker.
 
-use anyhow::Result;
+mod broker;
+mod console;
+mod login;
+mod models;
+
+use anyhow::{Result, bail};
 use clap::Subcommand;
-use omp_agent::SlashCommand;
+use omp_agent::{Outcome, Session, SlashCommand};
+use omp_ai::Models;
 use omp_core::Config;
 use std::sync::Arc;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// List the models that can be used
-    Models,
+    /// List, search and refresh the models
+    Models(models::Args),
+    /// Sign in to a provider, or store its key
+    Login(login::LoginArgs),
+    /// Remove what is stored for a provider
+    Logout { provider: Option<String> },
+    /// Print a provider's key or access token
+    Token(login::TokenArgs),
+    /// Share this machine's credentials with others
+    #[command(subcommand)]
+    AuthBroker(broker::Command),
 }
 
 pub async fn run(command: Command, config: Arc<Config>) -> Result<()> {
-    match command {
-        Command::Models => {
-            omp_ai::Models::new(config)?.usable().await.iter().try_for_each(|model| crate::exit::say(model.selector()))
-        }
-    }
+    let models = Arc::new(Models::new(config.clone())?);
+    let ended = match command {
+        Command::Models(args) => models::run(args, &models).await,
+        Command::Login(args) => login::log_in(args, &models).await,
+        Command::Logout { provider } => login::log_out(provider, &models).await,
+        Command::Token(args) => login::token(args, &models).await,
+        Command::AuthBroker(command) => broker::run(command, models).await,
+    };
+    config.take_warnings().iter().for_each(|warning| crate::exit::complain(warning));
+    ended
 }
 
 pub fn slash_commands() -> Vec<SlashCommand> {
-    Vec::new()
+    vec![
+        SlashCommand::new("login", "[provider]", "Sign in to a provider, or store its key", login::in_session),
+        SlashCommand::new("logout", "[provider]", "Remove what is stored for a provider", login::out_of_session),
+        SlashCommand::new("fast", "[on|off|status]", "Use the provider's priority tier, which costs more", fast),
+    ]
+}
+
+async fn fast(session: Arc<Session>, wish: String) -> Result<Outcome> {
+    const PRIORITY: &str = "priority";
+    let model = session.require_model()?;
+    let usual = model.tier_setting().map(|setting| session.config().settings.get(setting));
+    let is_on = usual.as_ref().is_some_and(|usual| session.service_tier().as_ref().unwrap_or(usual) == PRIORITY);
+    let wanted = match wish.to_lowercase().as_str() {
+        "" | "toggle" => !is_on,
+        "on" => true,
+        "off" => false,
+        "status" => return Outcome::output(if is_on { "Fast mode is on." } else { "Fast mode is off." }),
+        _ => bail!("Use /fast on, /fast off or /fast status."),
+    };
+    if wanted && usual.is_none() {
+        bail!("{} has no priority tier.", model.selector());
+    }
+    let off = usual.is_some_and(|usual| usual == PRIORITY).then_some("none");
+    session.set_service_tier(if wanted { Some(PRIORITY) } else { off }.map(str::to_owned));
+    session.set_badge("fast", wanted.then(|| "fast".to_owned()));
+    Outcome::output(if wanted { "Fast mode is on: replies come sooner and cost more." } else { "Fast mode is off." })
 }
