@@ -78,7 +78,8 @@ impl Models {
                 ..Default::default()
             };
             let (delay, failed) = (delay.unwrap_or_default(), attempt.started.then_some(message));
-            let (attempt, max_attempts) = (recovery.retries.max(1), self.max_retries().max(1));
+            let attempt = recovery.retries.max(1);
+            let max_attempts = self.max_retries(provider, &fault).max(attempt);
             observer.on(Progress::Retrying { failed, attempt, max_attempts, delay, error: error.clone() }).await;
             if let Some(to) = fallback {
                 (request.model, request.thinking) = (to.model.clone(), to.thinking.unwrap_or(request.thinking));
@@ -111,23 +112,25 @@ impl Models {
         self.rotate(provider, source, fault.retry_after.unwrap_or(rest), fault.cause == Cause::Quota).await
     }
 
-    fn max_retries(&self) -> u32 {
+    /// How often the same request may be sent again after this fault.
+    fn max_retries(&self, provider: &str, fault: &Fault) -> u32 {
         let settings = &self.config.settings;
-        if settings.get(&settings::RETRY_ENABLED) { settings.get(&settings::RETRY_MAX_RETRIES) } else { 0 }
-    }
-
-    /// How long to wait before asking the same model again; `None` if that is of no use.
-    fn retry_delay(&self, request: &Request, fault: &Fault, recovery: &mut Recovery) -> Option<Duration> {
-        let allowed = match fault.cause {
-            Cause::TooLarge => return shrink_images(request, &mut recovery.image_budget).then_some(Duration::ZERO),
-            Cause::Unreachable if !self.reached.lock().contains(&request.model.provider) => {
-                RETRIES_BEFORE_FIRST_CONTACT
-            }
+        let useful = match fault.cause {
+            _ if !settings.get(&settings::RETRY_ENABLED) => 0,
+            Cause::Unreachable if !self.reached.lock().contains(provider) => RETRIES_BEFORE_FIRST_CONTACT,
             Cause::Passing | Cause::Unreachable | Cause::RateLimit => u32::MAX,
             Cause::Quota if fault.retry_after.is_some() => u32::MAX,
             _ => 0,
         };
-        if recovery.retries >= allowed.min(self.max_retries()) {
+        useful.min(settings.get(&settings::RETRY_MAX_RETRIES))
+    }
+
+    /// How long to wait before asking the same model again; `None` if that is of no use.
+    fn retry_delay(&self, request: &Request, fault: &Fault, recovery: &mut Recovery) -> Option<Duration> {
+        if fault.cause == Cause::TooLarge {
+            return shrink_images(request, &mut recovery.image_budget).then_some(Duration::ZERO);
+        }
+        if recovery.retries >= self.max_retries(&request.model.provider, fault) {
             return None;
         }
         let settings = &self.config.settings;

@@ -100,14 +100,16 @@ impl Fault {
     }
 
     pub fn of_transport(error: reqwest::Error) -> Self {
-        let cause = match () {
-            () if error.is_builder() => Cause::Refused,
-            () if error.is_connect() => Cause::Unreachable,
-            () => Cause::Passing,
-        };
+        let (is_ours, is_connect) = (error.is_builder(), error.is_connect());
         let place = error.url().map(|url| format!(" to {}", crate::http::display(url.as_str()))).unwrap_or_default();
-        let error = anyhow::Error::new(error.without_url());
-        Self::new(cause, format!("the connection{place} failed: {}", error.root_cause()))
+        let why = anyhow::Error::new(error.without_url()).root_cause().to_string();
+        let (cause, advice) = match () {
+            () if why.contains("certificate") => (Cause::Refused, " (NODE_EXTRA_CA_CERTS can name your own CA's file)"),
+            () if is_ours => (Cause::Refused, ""),
+            () if is_connect => (Cause::Unreachable, ""),
+            () => (Cause::Passing, ""),
+        };
+        Self::new(cause, format!("the connection{place} failed: {why}{advice}"))
     }
 
     pub fn failure(&self) -> Failure {
