@@ -1,0 +1,33 @@
+//! The kinds of subagent: the user's own, and those that come with omp.
+
+use anyhow::{Result, bail};
+use omp_agent::Session;
+use omp_core::settings::TASK_DISABLED_AGENTS;
+use omp_discovery::{AgentDefinition, Origin, Scope};
+use std::path::Path;
+
+pub(crate) const DEFAULT_AGENT: &str = "task";
+
+/// The name and text of each definition that comes with omp.
+pub const BUNDLED: [(&str, &str); 4] = [
+    (DEFAULT_AGENT, include_str!("../agents/task.md")),
+    ("scout", include_str!("../agents/scout.md")),
+    ("plan", include_str!("../agents/plan.md")),
+    ("reviewer", include_str!("../agents/reviewer.md")),
+];
+
+/// The user's definitions, and then the bundled ones that they do not replace.
+pub(crate) fn available(own: &[AgentDefinition], session: &Session) -> Vec<AgentDefinition> {
+    let origin = Origin { source: "bundled", scope: Scope::User, plugin_root: None };
+    let bundled = BUNDLED.iter().filter(|(name, _)| own.iter().all(|agent| agent.name != *name));
+    let bundled = bundled.map(|(name, text)| AgentDefinition::parse(name, Path::new(name), text, origin.clone()).expect("bundled definitions are valid"));
+    let disabled = session.config().settings.get(&TASK_DISABLED_AGENTS);
+    own.iter().cloned().chain(bundled).filter(|agent| !disabled.contains(&agent.name)).collect()
+}
+
+pub(crate) fn find(agents: &[AgentDefinition], name: &str) -> Result<AgentDefinition> {
+    match agents.iter().find(|agent| agent.name.eq_ignore_ascii_case(name)) {
+        Some(agent) => Ok(agent.clone()),
+        None => bail!("There is no agent `{name}` here. The agents are: {}.", agents.iter().map(|agent| agent.name.as_str()).collect::<Vec<_>>().join(", ")),
+    }
+}
