@@ -49,12 +49,13 @@ impl Conversation {
         let editor = Arc::new(Editor::new(id, link, waiters));
         selectors::let_editor_gate(session.config(), options);
         session.workspace().files.use_buffers(editor.clone());
-        agent.attach_ui(editor.clone());
         prepare(&agent);
         if let Err(error) = get_ready(&agent, options).await {
             agent.close().await?;
             return Err(error);
         }
+        // Not before: the editor cannot answer a question about a session that it has not been told of.
+        agent.attach_ui(editor.clone());
         Ok(Self {
             agent,
             editor,
@@ -82,12 +83,10 @@ impl Conversation {
     /// Sends whatever has changed of the selectors, commands, plan, title and usage.
     pub fn show_state(&self) {
         let session = self.agent.session();
-        let status = session.status();
-        let title = status.title.map(|title| acp::SessionInfoUpdate::new().title(title));
-        let cost = acp::Cost::new(status.usage.cost.total, "USD");
-        let usage = acp::UsageUpdate::new(status.context_tokens, session.model_facts().context_window).cost(cost);
+        let title = session.with_log(|log| log.title().map(|(title, _)| acp::SessionInfoUpdate::new().title(title)));
         let mut updates = Vec::from(self.selectors.updates());
-        updates.extend([commands(session), plan(session), acp::SessionUpdate::UsageUpdate(usage)]);
+        updates.extend([commands(session), plan(session)]);
+        updates.extend(usage(session));
         updates.extend(title.map(acp::SessionUpdate::SessionInfoUpdate));
 
         let mut shown = self.shown.lock();
@@ -159,6 +158,13 @@ async fn get_ready(agent: &Agent, options: &Options) -> Result<()> {
 
 fn last_message(session: &Session) -> Option<Arc<Message>> {
     session.with_log(|log| log.branch().items.last().map(|item| item.message.clone()))
+}
+
+/// Nothing for an empty conversation, since measuring it would build the first request ahead of its time.
+fn usage(session: &Session) -> Option<acp::SessionUpdate> {
+    let status = last_message(session).map(|_| session.status())?;
+    let usage = acp::UsageUpdate::new(status.context_tokens, status.model?.context_window);
+    Some(acp::SessionUpdate::UsageUpdate(usage.cost(acp::Cost::new(status.usage.cost.total, "USD"))))
 }
 
 fn commands(session: &Session) -> acp::SessionUpdate {

@@ -59,7 +59,7 @@ pub fn file_of(options: &Options, id: &acp::SessionId) -> Result<String> {
 
 /// Shows the conversation as far as the model still has it.
 pub async fn replay(session: &Session, editor: &Editor) {
-    let mut begun = Vec::new();
+    let mut begun = Vec::<String>::new();
     for message in session.messages() {
         editor.link.backlog.room().await;
         let id = feed::new_message_id();

@@ -3,7 +3,7 @@
 use crate::{acp, editor::Editor};
 use anyhow::{Context, Result};
 use omp_core::ui::{TerminalCommand, TerminalRun};
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 use tokio_util::sync::CancellationToken;
 
 /// The editor keeps the end of a command's output, up to this size.
@@ -23,9 +23,9 @@ impl Drop for Lease<'_> {
 }
 
 fn creation(session_id: acp::SessionId, command: TerminalCommand) -> acp::CreateTerminalRequest {
-    let (mut variables, mut args) = (Vec::<acp::EnvVariable>::new(), Vec::new());
+    let (mut variables, mut args) = (Vec::new(), Vec::<String>::new());
     // The last entry for a name counts.
-    for (name, value) in command.env.into_iter().collect::<std::collections::BTreeMap<_, _>>() {
+    for (name, value) in command.env.into_iter().collect::<BTreeMap<_, _>>() {
         match value {
             Some(value) => variables.push(acp::EnvVariable::new(name, value)),
             None => args.extend(["-u".to_owned(), name]),
@@ -44,7 +44,7 @@ fn creation(session_id: acp::SessionId, command: TerminalCommand) -> acp::Create
         .output_byte_limit(MAX_OUTPUT_BYTES)
 }
 
-/// A command that is cancelled or outlasts `timeout` is killed, and has no exit code. A timeout of zero is none.
+/// A command that is cancelled or outlasts `timeout` is killed, and has no exit code.
 pub async fn run(
     editor: &Editor,
     call_id: &str,
@@ -62,7 +62,7 @@ pub async fn run(
         biased;
         exited = exit => Some(exited.context("The editor lost track of the command")?.exit_status),
         () = cancel.cancelled() => None,
-        () = tokio::time::sleep(timeout), if !timeout.is_zero() => None,
+        () = tokio::time::sleep(timeout) => None,
     };
     if exited.is_none() {
         let killed = editor.request(acp::KillTerminalRequest::new(session.clone(), lease.id.clone())).await;
