@@ -48,9 +48,6 @@ impl Rule {
             return Err("the frontmatter has no closing line of ---".to_owned());
         }
         let trigger = Trigger::parse(&document)?;
-        if trigger.is_none() && document.text("astCondition").is_some() {
-            return Err("astCondition is not supported, only a regular expression as `condition`".to_owned());
-        }
         let interrupt = match document.text("interruptMode") {
             Some(mode) => Some(
                 serde_json::from_value::<RuleInterrupt>(mode.to_lowercase().into())

@@ -4,6 +4,7 @@ mod args;
 mod ask;
 mod document;
 mod edit;
+mod formats;
 pub mod image;
 mod read;
 mod schemes;
@@ -14,12 +15,23 @@ pub mod todo;
 mod write;
 
 pub use ask::ask_tool;
+pub use formats::{Grammars, Reader, TextView};
 pub use search::project_files;
 pub use shell::{Shell, plain_text};
 
-use anyhow::Result;
-use async_trait::async_trait;
-use omp_core::{Tool, ToolContext, Workspace, resource::Resource, settings};
+/// What the built-in tools are made of, for file tools in other crates.
+pub mod kit {
+    pub use crate::{
+        args::{Args, PATH},
+        document::{Document, LineEdit, Splice, common_ends},
+        edit::plan::{Draft, Plan, numbered},
+        schemes::scheme_of,
+        search::walk::{Filters, Found, Root, Scope},
+        snapshots::{Snapshots, header, tag_of},
+    };
+}
+
+use omp_core::{Tool, ToolContext, Workspace, settings};
 use snapshots::Snapshots;
 use std::{path::Path, process::Command, sync::Arc};
 
@@ -31,20 +43,13 @@ pub struct Options {
     /// Applied to the model's commands, not to the user's.
     pub confine: Option<Confine>,
     pub readers: Vec<Arc<dyn Reader>>,
-    pub blocks: Option<Arc<dyn BlockFinder>>,
+    pub grammars: Option<Arc<dyn Grammars>>,
 }
 
-/// Serves a further kind of target to `read`.
-#[async_trait]
-pub trait Reader: Send + Sync {
-    /// `target` comes without its line selector. `None` leaves it to the next reader.
-    async fn read(&self, target: &str, workspace: &Workspace) -> Option<Result<Resource>>;
-}
-
-/// Resolves hashline's `N*`.
-pub trait BlockFinder: Send + Sync {
-    /// The last line of the block that starts on `first_line`. Both count from 1.
-    fn block_end(&self, path: &Path, text: &str, first_line: usize) -> Option<usize>;
+impl Options {
+    fn view(&self, path: &Path) -> Option<TextView> {
+        self.readers.iter().find_map(|reader| reader.view(path))
+    }
 }
 
 /// The tools of one session, and the state that they share.
@@ -52,19 +57,19 @@ pub struct Toolbox {
     workspace: Arc<Workspace>,
     shell: Arc<Shell>,
     snapshots: Arc<Snapshots>,
-    readers: Vec<Arc<dyn Reader>>,
+    options: Arc<Options>,
     edit: Arc<edit::Edit>,
 }
 
 impl Toolbox {
     pub fn new(workspace: &Arc<Workspace>, options: Options) -> Self {
         schemes::register(workspace);
-        let snapshots = Arc::new(Snapshots::default());
+        let (snapshots, options) = (Arc::new(Snapshots::default()), Arc::new(options));
         Self {
             workspace: workspace.clone(),
-            shell: Arc::new(Shell::new(workspace.clone(), options.confine)),
-            edit: Arc::new(edit::Edit::new(workspace.config.clone(), snapshots.clone(), options.blocks)),
-            readers: options.readers,
+            shell: Arc::new(Shell::new(workspace.clone(), options.confine.clone())),
+            edit: Arc::new(edit::Edit::new(workspace.config.clone(), snapshots.clone(), options.clone())),
+            options,
             snapshots,
         }
     }
@@ -74,8 +79,8 @@ impl Toolbox {
         let settings = &self.workspace.config.settings;
         let has_shell = settings.get(&settings::BASH_ENABLED);
         let tools: [(bool, Arc<dyn Tool>); 8] = [
-            (true, Arc::new(read::Read { snapshots: self.snapshots.clone(), readers: self.readers.clone() })),
-            (true, Arc::new(write::Write { snapshots: self.snapshots.clone() })),
+            (true, Arc::new(read::Read { snapshots: self.snapshots.clone(), options: self.options.clone() })),
+            (true, Arc::new(write::Write { snapshots: self.snapshots.clone(), options: self.options.clone() })),
             (true, self.edit.clone()),
             (has_shell, Arc::new(shell::Bash(self.shell()))),
             (settings.get(&settings::GREP_ENABLED), Arc::new(search::Grep { snapshots: self.snapshots.clone() })),
@@ -97,7 +102,7 @@ fn spill_limit(workspace: &Workspace) -> usize {
 }
 
 /// [`spill_limit`], or about a sixth of the model's window where that is less.
-fn result_budget(context: &ToolContext) -> usize {
+pub fn result_budget(context: &ToolContext) -> usize {
     let limit = spill_limit(&context.workspace);
     match context.host.model().context_window as usize {
         0 => limit,

@@ -1,6 +1,7 @@
 //! `write`: a whole file, or an internal URL.
 
 use crate::{
+    Options, Reader,
     args::{Args, PATH},
     document::Document,
     edit::plan::Plan,
@@ -16,12 +17,13 @@ use omp_core::{
     tool::{Access, Exposure},
 };
 use serde_json::{Value, json};
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 const CONTENT: &[&str] = &["content", "contents", "file_text", "text"];
 
 pub struct Write {
     pub snapshots: Arc<Snapshots>,
+    pub options: Arc<Options>,
 }
 
 /// Whether the line has the mark that a tool leaves where it cuts its output.
@@ -54,16 +56,28 @@ fn ensure_not_display(content: &str, old: &str) -> Result<()> {
 }
 
 impl Write {
+    /// The reader for which `target` stands for parts of files, and those files.
+    fn reader_of(&self, target: &str) -> Option<(&Arc<dyn Reader>, Vec<PathBuf>)> {
+        self.options.readers.iter().find_map(|reader| Some((reader, reader.files_behind(target)?)))
+    }
+
     async fn plan<'a>(&'a self, args: &Value, context: &'a ToolContext) -> Result<Plan<'a>> {
         let (target, content) = (schemes::unwrapped(Args(args).required(PATH)?), Args(args).string(CONTENT)?);
         if target.ends_with('/') {
             bail!("{target} names a folder; give a file's path");
         }
-        let mut plan = Plan::new(context, &self.snapshots);
+        let mut plan = Plan::new(context, &self.snapshots, &self.options);
+        if let Some((reader, _)) = self.reader_of(target) {
+            ensure_not_display(content, "")?;
+            reader.plan_write(target, content, &mut plan).await?;
+            plan.merge_views()?;
+            return Ok(plan);
+        }
         let index = plan.open(target).await?;
         ensure_not_display(content, plan.drafts[index].current.as_ref().map_or("", |old| &*old.text))?;
         plan.ensure_fresh(index)?;
         plan.set(index, Document::new(content.as_bytes().to_vec()));
+        plan.merge_views()?;
         Ok(plan)
     }
 }
@@ -88,7 +102,11 @@ impl Tool for Write {
     }
 
     fn access(&self, args: &Value, workspace: &Workspace) -> Access {
-        schemes::access_to(workspace, Args(args).required(PATH).ok().map(schemes::unwrapped))
+        let target = Args(args).required(PATH).ok().map(schemes::unwrapped);
+        match target.and_then(|target| self.reader_of(target)) {
+            Some((_, files)) => Access::writing(files),
+            None => schemes::access_to(workspace, target),
+        }
     }
 
     async fn preview(&self, args: &Value, context: &ToolContext) -> Vec<FileDiff> {
@@ -97,8 +115,9 @@ impl Tool for Write {
 
     async fn run(&self, args: Value, context: &ToolContext) -> Result<ToolOutput> {
         let target = schemes::unwrapped(Args(&args).required(PATH)?);
-        let Some(name) = schemes::scheme_of(target) else {
-            return self.plan(&args, context).await?.commit(false).await;
+        let is_part = self.reader_of(target).is_some();
+        let Some(name) = schemes::scheme_of(target).filter(|_| !is_part) else {
+            return self.plan(&args, context).await?.commit(is_part).await;
         };
         let content = match Args(&args).get(CONTENT) {
             Some(structured @ (Value::Object(_) | Value::Array(_))) => structured.to_string(),

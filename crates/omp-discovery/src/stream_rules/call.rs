@@ -1,8 +1,10 @@
 //! Follows one tool call: what it writes, and to which files.
 
 use super::{
+    AstMatcher,
     json::{Piece, Strings},
     scanner::Scanner,
+    written::Written,
 };
 use crate::Rule;
 
@@ -39,12 +41,14 @@ pub struct Call {
     in_scope: Vec<bool>,
     /// Rules that fired for earlier files of a patch.
     fired: Vec<usize>,
+    written: Written,
 }
 
 impl Call {
     pub fn new(rules: &[Rule], tool: &str) -> Self {
         let tool = if tool == "apply_patch" { "edit" } else { tool };
         let watches = |index: &usize| rules[*index].trigger.as_ref().is_some_and(|trigger| trigger.watches_tool(tool));
+        let has_patterns = rules.iter().any(|rule| !ast_conditions(rule).is_empty());
         let mut call = Self {
             tool: tool.to_owned(),
             is_json: None,
@@ -54,6 +58,7 @@ impl Call {
             scanner: Scanner::new((0..rules.len()).filter(watches).collect()),
             in_scope: vec![false; rules.len()],
             fired: Vec::new(),
+            written: Written::new(has_patterns && ["edit", "write"].contains(&tool)),
         };
         call.add_path(rules, None);
         call
@@ -63,6 +68,15 @@ impl Call {
     pub fn fired(&self) -> Vec<usize> {
         let released = self.scanner.matched.iter().filter(|index| self.in_scope[**index]);
         self.fired.iter().chain(released).copied().collect()
+    }
+
+    /// Indexes of the rules with an `astCondition` that matches what the finished call writes.
+    pub fn fired_by_structure(&self, rules: &[Rule], matcher: AstMatcher) -> Vec<usize> {
+        let fires = |rule: &Rule| {
+            let mut files = self.written.files.iter().filter(|(path, _)| covers(rule, &self.tool, Some(path.as_str())));
+            files.any(|(path, text)| ast_conditions(rule).iter().any(|pattern| matcher(pattern, path, text)))
+        };
+        (0..rules.len()).filter(|index| fires(&rules[*index])).collect()
     }
 
     pub fn push(&mut self, rules: &[Rule], c: char) {
@@ -87,8 +101,10 @@ impl Call {
             Reading::Path => {
                 let path = std::mem::take(&mut self.line);
                 self.add_path(rules, Some(&path));
+                self.written.name_file(&path);
             }
             Reading::HeaderLine => self.end_header(rules),
+            Reading::Text | Reading::AddedLine => self.written.push('\n'),
             _ => {}
         }
         self.reading = Reading::Text;
@@ -108,6 +124,9 @@ impl Call {
     }
 
     fn read(&mut self, rules: &[Rule], c: char) {
+        if matches!(self.reading, Reading::Text | Reading::AddedLine) {
+            self.written.push(c);
+        }
         match (self.reading, c) {
             (Reading::Text, _) => self.scanner.push(rules, c),
             (Reading::Path, _) => {
@@ -146,6 +165,7 @@ impl Call {
             self.scanner.rearm();
             self.in_scope.fill(false);
             self.add_path(rules, Some(path));
+            self.written.name_file(path);
         } else if let Some(path) = line.strip_prefix("*** Move to:") {
             self.add_path(rules, Some(path.trim()));
         } else if !line.starts_with("***") && !line.starts_with("PUT ") {
@@ -157,10 +177,18 @@ impl Call {
 
     fn add_path(&mut self, rules: &[Rule], path: Option<&str>) {
         for (rule, in_scope) in rules.iter().zip(&mut self.in_scope) {
-            *in_scope |= rule.trigger.as_ref().is_some_and(|trigger| trigger.covers(&self.tool, path))
-                && (rule.globs.is_empty() || path.is_some_and(|path| rule.globs.matches_path(path)));
+            *in_scope |= covers(rule, &self.tool, path);
         }
     }
+}
+
+fn covers(rule: &Rule, tool: &str, path: Option<&str>) -> bool {
+    rule.trigger.as_ref().is_some_and(|trigger| trigger.covers(tool, path))
+        && (rule.globs.is_empty() || path.is_some_and(|path| rule.globs.matches_path(path)))
+}
+
+fn ast_conditions(rule: &Rule) -> &[String] {
+    rule.trigger.as_ref().map(|trigger| trigger.ast_conditions.as_slice()).unwrap_or_default()
 }
 
 /// The path in `[path#TAG]` or `*** Update File: path`.

@@ -4,6 +4,7 @@ mod call;
 mod json;
 mod scanner;
 mod trigger;
+mod written;
 
 pub use trigger::Trigger;
 
@@ -11,6 +12,9 @@ use crate::Rule;
 use call::Call;
 use scanner::Scanner;
 use std::collections::BTreeMap;
+
+/// Whether an `astCondition` matches the text that a call adds to a file.
+pub type AstMatcher = fn(pattern: &str, path: &str, text: &str) -> bool;
 
 enum Block {
     Prose(Scanner),
@@ -25,13 +29,19 @@ pub struct Watcher {
     rules: Vec<Rule>,
     reported: Vec<bool>,
     blocks: BTreeMap<usize, Block>,
+    ast_matcher: Option<AstMatcher>,
 }
 
 impl Watcher {
     /// Watches for those of `rules` that are stream rules.
     pub fn new(rules: &[Rule]) -> Self {
         let rules: Vec<Rule> = rules.iter().filter(|rule| rule.trigger.is_some()).cloned().collect();
-        Self { reported: vec![false; rules.len()], rules, blocks: BTreeMap::new() }
+        Self { reported: vec![false; rules.len()], rules, blocks: BTreeMap::new(), ast_matcher: None }
+    }
+
+    /// Also judges `astCondition`s, when the block of a call ends.
+    pub fn with_ast_matcher(self, matcher: AstMatcher) -> Self {
+        Self { ast_matcher: Some(matcher), ..self }
     }
 
     pub fn text(&mut self, block: usize, delta: &str) -> Vec<Rule> {
@@ -56,7 +66,11 @@ impl Watcher {
             }
             Some(Block::Call(mut call)) => {
                 call.end_value(&self.rules);
-                call.fired()
+                let mut fired = call.fired();
+                if let Some(matcher) = self.ast_matcher {
+                    fired.extend(call.fired_by_structure(&self.rules, matcher));
+                }
+                fired
             }
             None => Vec::new(),
         };

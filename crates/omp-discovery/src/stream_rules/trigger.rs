@@ -7,6 +7,8 @@ use std::sync::OnceLock;
 #[derive(Debug)]
 pub struct Trigger {
     pub conditions: Vec<String>,
+    /// ast-grep patterns, for what `edit` and `write` add to a file.
+    pub ast_conditions: Vec<String>,
     pub(super) text: bool,
     pub(super) thinking: bool,
     tools: Vec<ToolScope>,
@@ -44,21 +46,28 @@ impl Trigger {
     /// `None` for a rule without a condition.
     pub(crate) fn parse(document: &Document) -> Result<Option<Self>, String> {
         let conditions = [document.items("condition"), document.items("ttsrTrigger")].concat();
-        if conditions.is_empty() {
+        let ast_conditions = document.items("astCondition");
+        if conditions.is_empty() && ast_conditions.is_empty() {
             return Ok(None);
         }
         let (globs, mut conditions): (Vec<String>, Vec<String>) =
             conditions.into_iter().partition(|text| is_glob(text));
         let mut scopes = document.list("scope");
         scopes.extend(globs.iter().flat_map(|glob| [format!("tool:edit({glob})"), format!("tool:write({glob})")]));
-        if conditions.is_empty() {
+        if conditions.is_empty() && ast_conditions.is_empty() {
             conditions.push(".*".to_owned());
         }
         if scopes.is_empty() {
             scopes = vec!["text".to_owned(), "tool".to_owned()];
         }
-        let mut trigger =
-            Self { conditions, text: false, thinking: false, tools: Vec::new(), compiled: OnceLock::new() };
+        let mut trigger = Self {
+            conditions,
+            ast_conditions,
+            text: false,
+            thinking: false,
+            tools: Vec::new(),
+            compiled: OnceLock::new(),
+        };
         for scope in &scopes {
             let (head, glob) = match scope.strip_suffix(')').and_then(|scope| scope.split_once('(')) {
                 Some((head, glob)) => (head, Some(glob.to_owned())),

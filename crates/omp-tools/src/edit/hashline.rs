@@ -6,7 +6,7 @@ use super::{
     plan::Plan,
 };
 use crate::{
-    BlockFinder,
+    Grammars,
     document::LineEdit,
     snapshots::{header, tag_of},
 };
@@ -26,7 +26,7 @@ pub async fn apply(
     sections: &[Section],
     plan: &mut Plan<'_>,
     registers: &mut Registers,
-    blocks: Option<&dyn BlockFinder>,
+    blocks: Option<&dyn Grammars>,
 ) -> Result<()> {
     let mut edits: BTreeMap<usize, Vec<LineEdit>> = BTreeMap::new();
     let mut indexes = Vec::new();
@@ -62,7 +62,7 @@ struct Tagged<'a> {
     path: &'a Path,
     text: &'a str,
     lines: Vec<&'a str>,
-    blocks: Option<&'a dyn BlockFinder>,
+    blocks: Option<&'a dyn Grammars>,
 }
 
 impl Tagged<'_> {
@@ -98,7 +98,7 @@ fn resolve(
     index: usize,
     plan: &mut Plan<'_>,
     registers: &mut Registers,
-    blocks: Option<&dyn BlockFinder>,
+    blocks: Option<&dyn Grammars>,
 ) -> Result<Vec<LineEdit>> {
     let (snapshots, draft) = (plan.snapshots, &plan.drafts[index]);
     let document = draft.document()?;

@@ -10,7 +10,7 @@ pub mod plan;
 mod replace;
 
 use crate::{
-    BlockFinder,
+    Options,
     args::{Args, PATH},
     schemes,
     snapshots::Snapshots,
@@ -61,7 +61,7 @@ enclosing definition.
 pub struct Edit {
     config: Arc<Config>,
     snapshots: Arc<Snapshots>,
-    blocks: Option<Arc<dyn BlockFinder>>,
+    options: Arc<Options>,
     registers: Mutex<hashline::Registers>,
 }
 
@@ -97,21 +97,22 @@ impl Request {
 }
 
 impl Edit {
-    pub fn new(config: Arc<Config>, snapshots: Arc<Snapshots>, blocks: Option<Arc<dyn BlockFinder>>) -> Self {
-        Self { config, snapshots, blocks, registers: Mutex::default() }
+    pub fn new(config: Arc<Config>, snapshots: Arc<Snapshots>, options: Arc<Options>) -> Self {
+        Self { config, snapshots, options, registers: Mutex::default() }
     }
 
     /// The changes that the call asks for, and the named registers as they are after it.
     async fn plan<'a>(&'a self, args: &Value, context: &'a ToolContext) -> Result<(Plan<'a>, hashline::Registers)> {
-        let mut plan = Plan::new(context, &self.snapshots);
+        let mut plan = Plan::new(context, &self.snapshots, &self.options);
         let mut registers = self.registers.lock().clone();
         match Request::parse(args)? {
             Request::Hashline(sections) => {
-                hashline::apply(&sections, &mut plan, &mut registers, self.blocks.as_deref()).await?
+                hashline::apply(&sections, &mut plan, &mut registers, self.options.grammars.as_deref()).await?
             }
             Request::Replace(replacements) => replace::apply(&replacements, &mut plan).await?,
             Request::Patch(files) => apply_patch::apply(&files, &mut plan).await?,
         }
+        plan.merge_views()?;
         Ok((plan, registers))
     }
 }

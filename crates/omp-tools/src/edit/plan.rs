@@ -1,13 +1,14 @@
 //! The changes of one call: worked out in memory, written all at once, then reported.
 
 use crate::{
-    document::Document,
+    Options, TextView,
+    document::{Document, Splice},
     schemes,
     snapshots::{Snapshots, header},
 };
 use anyhow::{Context, Result, bail};
 use omp_core::{
-    ToolContext, ToolOutput,
+    ToolContext, ToolOutput, Workspace,
     files::{Change, FileDiff},
     fs, text,
 };
@@ -25,6 +26,10 @@ pub struct Draft {
     /// The file as it will be, or `None` for no file.
     pub current: Option<Arc<Document>>,
     original: Option<Arc<Document>>,
+    /// The same as `original`, unless that is a view of it.
+    on_disk: Option<Arc<Document>>,
+    /// The view that `current` is in, and the file behind it.
+    viewed: Option<(TextView, Arc<Document>)>,
     real_path: PathBuf,
     /// The draft that this one was moved from.
     source: Option<usize>,
@@ -40,8 +45,15 @@ impl Draft {
         self.current.clone().with_context(missing)
     }
 
+    fn content(&self) -> Option<&[u8]> {
+        match (&self.current, &self.viewed) {
+            (Some(_), Some((_, file))) => Some(file.bytes.as_slice()),
+            _ => bytes_of(&self.current),
+        }
+    }
+
     fn is_changed(&self) -> bool {
-        bytes_of(&self.original) != bytes_of(&self.current)
+        bytes_of(&self.on_disk) != self.content()
     }
 
     fn diff(&self) -> FileDiff {
@@ -52,6 +64,7 @@ impl Draft {
 
 pub struct Plan<'a> {
     context: &'a ToolContext,
+    options: &'a Options,
     pub snapshots: &'a Snapshots,
     pub drafts: Vec<Draft>,
     /// What the model should know beyond the changed lines.
@@ -59,8 +72,12 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(context: &'a ToolContext, snapshots: &'a Snapshots) -> Self {
-        Self { context, snapshots, drafts: Vec::new(), notes: Vec::new() }
+    pub fn new(context: &'a ToolContext, snapshots: &'a Snapshots, options: &'a Options) -> Self {
+        Self { context, options, snapshots, drafts: Vec::new(), notes: Vec::new() }
+    }
+
+    pub fn workspace(&self) -> &'a Workspace {
+        &self.context.workspace
     }
 
     /// The index of the draft for `target`, which is read on first use.
@@ -75,9 +92,30 @@ impl<'a> Plan<'a> {
             return Ok(index);
         }
         let shown = if schemes::is_local(target) { target.to_owned() } else { workspace.display(&path) };
-        let original = workspace.files.read(&path).await?.map(|bytes| Arc::new(Document::new(bytes)));
-        self.drafts.push(Draft { path, shown, current: original.clone(), original, real_path, source: None });
+        let on_disk = workspace.files.read(&path).await?.map(|bytes| Arc::new(Document::new(bytes)));
+        let (mut original, mut viewed) = (on_disk.clone(), None);
+        if let Some(view) = self.options.view(&path) {
+            let file = on_disk.clone().unwrap_or_else(|| Arc::new(Document::new(Vec::new())));
+            // A file too broken to be viewed is mended as plain text.
+            if let Ok(text) = view.of(&file) {
+                original = on_disk.is_some().then(|| Arc::new(text));
+                viewed = Some((view, file));
+            }
+        }
+        let current = original.clone();
+        self.drafts.push(Draft { path, shown, current, original, on_disk, viewed, real_path, source: None });
         Ok(self.drafts.len() - 1)
+    }
+
+    /// Carries the changes that were made to views into the files behind them. It is the last step of planning.
+    pub(crate) fn merge_views(&mut self) -> Result<()> {
+        for Draft { viewed, current, shown, .. } in &mut self.drafts {
+            let (Some((view, file)), Some(current)) = (viewed, current) else { continue };
+            let text = (view.to_file)(&current.text, &file.text).with_context(|| shown.clone())?;
+            *file = Arc::new(file.splice(&[Splice { span: 0..file.text.len(), text }])?);
+            *current = Arc::new(view.of(file).with_context(|| shown.clone())?);
+        }
+        Ok(())
     }
 
     pub fn set(&mut self, index: usize, document: Document) {
@@ -108,6 +146,7 @@ impl<'a> Plan<'a> {
             bail!("{destination} exists already. Remove it first, or choose another name.");
         }
         self.drafts[moved].current = Some(self.drafts[index].document()?);
+        self.drafts[moved].viewed = self.drafts[index].viewed.clone();
         self.drafts[moved].source = Some(index);
         self.remove(index)
     }
@@ -120,8 +159,8 @@ impl<'a> Plan<'a> {
     pub async fn commit(self, echo: bool) -> Result<ToolOutput> {
         let changes = self.drafts.iter().filter(|draft| draft.is_changed()).map(|draft| Change {
             path: draft.path.clone(),
-            expected: bytes_of(&draft.original).map(<[u8]>::to_vec),
-            content: bytes_of(&draft.current).map(<[u8]>::to_vec),
+            expected: bytes_of(&draft.on_disk).map(<[u8]>::to_vec),
+            content: draft.content().map(<[u8]>::to_vec),
             moved_from: draft.source.map(|source| self.drafts[source].path.clone()),
         });
         let changes: Vec<Change> = changes.collect();
@@ -165,6 +204,9 @@ impl<'a> Plan<'a> {
                 parts.push(format!("{verb} {} ({})", draft.shown, text::count(document.line_count(), "line")));
             } else {
                 parts.extend(new_lines(&hunks, echo_bytes));
+            }
+            if let (Some(grammars), Some(original)) = (&self.options.grammars, &draft.original) {
+                parts.extend(grammars.parse_warning(&draft.path, &original.text, &document.text));
             }
         }
         parts.extend(self.notes.iter().cloned());

@@ -1,10 +1,11 @@
 //! `read`: files, folders, images and internal URLs.
 
+mod outline;
 mod page;
 mod selector;
 
 use crate::{
-    Reader,
+    Options,
     args::{Args, PATH},
     document::Document,
     image, schemes,
@@ -36,7 +37,7 @@ const SAMPLE_BYTES: u64 = 64 << 10;
 
 pub struct Read {
     pub snapshots: Arc<Snapshots>,
-    pub readers: Vec<Arc<dyn Reader>>,
+    pub options: Arc<Options>,
 }
 
 #[async_trait]
@@ -48,8 +49,8 @@ impl Tool for Read {
     fn spec(&self, _: &ModelFacts) -> ToolSpec {
         ToolSpec::new(
             "read",
-            "Read a file (as N:text lines), folder, image or URL. Pick lines with a suffix: a.rs:50-80, a.rs:50 (from \
-             there on), a.rs:5-9,70-75. :raw leaves out the numbers.",
+            "Read a file (as N:text lines), folder, image, document, archive, SQLite db or URL. Pick lines with a \
+             suffix: a.rs:50-80, a.rs:50 (from there on), a.rs:5-9,70-75. :raw leaves out the numbers.",
             json!({"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}),
         )
     }
@@ -64,7 +65,7 @@ impl Tool for Read {
 
     async fn run(&self, args: Value, context: &ToolContext) -> Result<ToolOutput> {
         let workspace: &Workspace = &context.workspace;
-        let (target, selector) = parse(Args(&args), workspace)?;
+        let (target, selector) = parse(Args(&args), workspace, &self.options)?;
         let mut page = Page {
             name: target.to_owned(),
             numbered: !selector.raw && !selector.ranges.is_empty(),
@@ -74,7 +75,7 @@ impl Tool for Read {
             cancel: context.cancel.clone(),
         };
         let mut served = None;
-        for reader in &self.readers {
+        for reader in &self.options.readers {
             served = reader.read(target, workspace).await.transpose()?;
             if served.is_some() {
                 break;
@@ -104,9 +105,11 @@ impl Tool for Read {
     }
 }
 
-fn parse<'a>(args: Args<'a>, workspace: &Workspace) -> Result<(&'a str, Selector)> {
+fn parse<'a>(args: Args<'a>, workspace: &Workspace, options: &Options) -> Result<(&'a str, Selector)> {
     let target = schemes::unwrapped(args.required(PATH).or_else(|error| args.required(&["url"]).or(Err(error)))?);
-    let is_literal = !target.contains(':') || workspace.resolve(target).exists();
+    let is_literal = !target.contains(':')
+        || workspace.resolve(target).exists()
+        || options.readers.iter().any(|reader| reader.takes_whole(target, workspace));
     let (target, mut selector) = if is_literal { (target, Selector::default()) } else { Selector::split(target)? };
     let first = args.number(&["offset", "start_line"])?;
     let limit = args.number(&["limit"])?.filter(|limit| *limit > 0);
@@ -137,6 +140,15 @@ impl Read {
             page.numbered = !page.selector.raw;
             page.line_limit = workspace.config.settings.get(&settings::READ_DEFAULT_LIMIT).max(1);
         }
+        let mut viewed = None;
+        if let Some(view) = self.options.view(path).filter(|_| is_editable)
+            && let Some(bytes) = workspace.files.read(path).await?
+        {
+            viewed = spawn_blocking(move || view.of(&Document::new(bytes))).await?.ok().map(|view| view.text);
+        }
+        if let Some(text) = viewed.as_ref().filter(|_| page.numbered) {
+            return self.editable(path, page, text).await;
+        }
         let sees_images = context.host.model().sees_images;
         if metadata.is_some_and(|metadata| metadata.len() > MAX_TAGGED_BYTES) {
             self.snapshots.forget(path);
@@ -154,12 +166,37 @@ impl Read {
             self.snapshots.forget(path);
             return Ok(binary(&page.name, document.bytes.len() as u64));
         }
-        let body = page.of_text(&document.text)?;
-        if !is_editable {
-            return Ok(ToolOutput::text(body));
+        if is_editable && page.numbered {
+            return self.editable(path, page, &document.text).await;
         }
-        let tag = self.snapshots.record(path, &document.text);
-        Ok(ToolOutput::text(if page.numbered { format!("{}\n{body}", header(&page.name, tag)) } else { body }))
+        let body = page.of_text(&document.text)?;
+        if is_editable {
+            self.snapshots.record(path, viewed.as_ref().unwrap_or(&document.text));
+        }
+        Ok(ToolOutput::text(body))
+    }
+
+    /// Numbered lines under their tag. Where a whole source file was asked for and does not fit, an outline follows.
+    async fn editable(&self, path: &Path, mut page: Page, text: &Arc<str>) -> Result<ToolOutput> {
+        let mut definitions = Vec::new();
+        if let Some(grammars) = self.options.grammars.clone()
+            && page.selector.ranges.is_empty()
+            && (text.len() > page.budget || text.lines().nth(page.line_limit).is_some())
+        {
+            let (path, text) = (path.to_owned(), text.clone());
+            definitions = spawn_blocking(move || grammars.definitions(&path, &text)).await?;
+        }
+        let outline_budget = if definitions.is_empty() { 0 } else { page.budget / 4 };
+        page.budget -= outline_budget;
+        let body = page.of_text(text)?;
+        let tag = self.snapshots.record(path, text);
+        let mut output = ToolOutput::text(format!("{}\n{body}", header(&page.name, tag)));
+        let outline = outline::render(text, &definitions, body.lines().count(), outline_budget);
+        let remarks = self.options.readers.iter().filter_map(|reader| reader.remark(&page.name, text));
+        for note in outline.into_iter().chain(remarks) {
+            output.add_note(&note);
+        }
+        Ok(output)
     }
 }
 

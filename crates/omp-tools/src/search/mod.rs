@@ -3,7 +3,7 @@
 mod glob;
 mod grep;
 mod pattern;
-mod walk;
+pub mod walk;
 
 pub use glob::Glob;
 pub use grep::Grep;
