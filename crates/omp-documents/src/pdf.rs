@@ -2,7 +2,7 @@
 
 use crate::converted::ensure_convertible;
 use anyhow::{Result, bail};
-use pdf_inspector::{MarkdownOptions, PdfOptions};
+use pdf_inspector::{MarkdownOptions, PdfOptions, PdfType};
 
 const MAX_PAGES: u32 = 1000;
 const MAX_LISTED_PAGES: usize = 20;
@@ -14,9 +14,16 @@ pub fn pdf_to_markdown(bytes: &[u8]) -> Result<String> {
     if pages > MAX_PAGES {
         bail!("it has {pages} pages, and the limit is {MAX_PAGES}; take a part with pdftotext -f N -l M");
     }
-    let markdown = MarkdownOptions { include_page_numbers: true, ..MarkdownOptions::default() };
-    let pdf = pdf_inspector::process_pdf_mem_with_options(bytes, PdfOptions::new().markdown(markdown))?;
-    let Some(text) = pdf.markdown.filter(|text| !text.trim().is_empty()) else {
+    let options = MarkdownOptions { include_page_numbers: true, ..MarkdownOptions::default() };
+    let pdf = pdf_inspector::process_pdf_mem_with_options(bytes, PdfOptions::new().markdown(options.clone()))?;
+    let markdown = match pdf.markdown {
+        // A few lines beside a picture, as on a receipt, are taken for a scan and not extracted.
+        None if matches!(pdf.pdf_type, PdfType::ImageBased) => {
+            Some(pdf_inspector::to_markdown_from_items(pdf_inspector::extract_text_with_positions_mem(bytes)?, options))
+        }
+        markdown => markdown,
+    };
+    let Some(text) = markdown.filter(|text| !text.trim().is_empty()) else {
         bail!("it has no text that can be extracted; a scan needs OCR, or pdftoppm to see its pages as images");
     };
     if pdf.pages_needing_ocr.is_empty() {

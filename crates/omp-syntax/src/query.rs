@@ -57,8 +57,8 @@ impl Query {
         Ok(Arc::new(pattern))
     }
 
-    /// After a search: fails if the pattern suited none of the languages that it met.
-    pub fn ensure_usable(&self) -> Result<()> {
+    /// After a search: fails if the pattern suited none of the languages that it met, and names those that it did not suit.
+    pub fn misfits(&self) -> Result<Option<String>> {
         let compiled = self.compiled.lock();
         let failures = compiled.iter().filter_map(|(name, result)| Some(format!("{name}: {}", result.as_ref().err()?)));
         let mut failures: Vec<String> = failures.collect();
@@ -68,11 +68,11 @@ impl Query {
                 language::NAMES
             );
         }
+        failures.sort_unstable();
         if failures.len() == compiled.len() {
-            failures.sort_unstable();
             bail!("The pattern `{}` cannot be used. {}.", self.source, failures.join(". "));
         }
-        Ok(())
+        Ok((!failures.is_empty()).then(|| format!("`{}` was not tried on {}.", self.source, failures.join("; "))))
     }
 
     fn captures(&self, found: &NodeMatch<'_, Source>) -> HashMap<String, Range<usize>> {

@@ -40,10 +40,14 @@ impl Search {
                 let (files, limit) = (count(skipped, "file"), MAX_FILE_BYTES >> 20);
                 format!("Skipped {files}: unreadable, larger than {limit} MiB or too slow to parse.")
             });
-            if skipped.is_none() {
-                queries.iter().try_for_each(Query::ensure_usable)?;
+            let mut notes: Vec<String> = scope.note().into_iter().collect();
+            // Where only skipped files were met, their note says more than that no file was searched.
+            if !files.is_empty() || skipped.is_none() {
+                for query in &queries {
+                    notes.extend(query.misfits()?.filter(|_| files.is_empty()));
+                }
             }
-            let notes = skipped.into_iter().chain(scope.note()).collect();
+            notes.extend(skipped);
             Ok(Self { queries, scope, files, notes })
         };
         tokio::task::spawn_blocking(walk).await?

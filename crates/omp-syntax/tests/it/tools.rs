@@ -62,7 +62,7 @@ async fn a_search_that_could_find_nothing_is_an_error() {
     let bench = bench();
     bench.put("a.py", "a\n");
     bench.put("a.txt", "a\n");
-    assert!(bench.call("ast_grep", json!({"pat": "a\nb"})).await.unwrap_err().contains("whole piece"));
+    assert!(bench.call("ast_grep", json!({"pat": "a\nb", "path": "a.py"})).await.unwrap_err().contains("whole piece"));
     assert!(bench.call("ast_grep", json!({"pat": "a", "path": "a.txt"})).await.unwrap_err().contains("languages"));
 }
 
