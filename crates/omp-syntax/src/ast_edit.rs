@@ -11,6 +11,7 @@ use async_trait::async_trait;
 use omp_core::{
     Tool, ToolContext, ToolOutput, ToolSpec, Workspace,
     files::FileDiff,
+    fs::real_path,
     model::ModelFacts,
     text::count,
     tool::{Access, Exposure},
@@ -20,7 +21,10 @@ use omp_tools::{
     kit::{Args, Document, Plan, Snapshots},
 };
 use serde_json::{Value, json};
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 const MAX_FILES: usize = 1000;
 
@@ -35,6 +39,29 @@ pub struct AstEdit;
 fn paths(args: Args<'_>) -> Vec<String> {
     let listed = args.list(&["paths", "path"]);
     listed.iter().filter_map(Value::as_str).filter(|path| !path.trim().is_empty()).map(str::to_owned).collect()
+}
+
+/// Empty unless every path is a file: which files of a folder or glob change is known only after the search.
+fn named_files(args: Args<'_>, workspace: &Workspace) -> Vec<PathBuf> {
+    let named: Vec<PathBuf> = paths(args).iter().map(|path| workspace.resolve(path)).collect();
+    if named.iter().all(|path| path.is_file()) { named } else { Vec::new() }
+}
+
+/// The gate judges only the files that a call names, so those that it might object to are left out of any other call.
+fn spare_sensitive(search: &mut Search, workspace: &Workspace) {
+    let (roots, scope) = (workspace.roots(), &search.scope);
+    let is_visible = |below: &Path| below.iter().all(|part| !part.as_encoded_bytes().starts_with(b"."));
+    let spared = search.files.extract_if(.., |file| {
+        let real = real_path(&file.path);
+        scope.roots[file.root].url.is_none() && !roots.iter().any(|root| real.strip_prefix(root).is_ok_and(is_visible))
+    });
+    let names: Vec<String> = spared.map(|file| workspace.display(&file.path)).collect();
+    if !names.is_empty() {
+        let names = names.join(", ");
+        search
+            .notes
+            .push(format!("Hidden or outside the workspace, so changed only if `paths` lists just files: {names}."));
+    }
 }
 
 fn operations(args: Args<'_>) -> Result<(Vec<Query>, Vec<Template>)> {
@@ -71,7 +98,10 @@ async fn fill(plan: &mut Plan<'_>, args: &Value, context: &ToolContext) -> Resul
     if paths.is_empty() {
         bail!("`paths` is missing or empty. Name files, folders or globs; . is the whole project.");
     }
-    let search = Search::run(queries, &paths, context).await?;
+    let mut search = Search::run(queries, &paths, context).await?;
+    if named_files(Args(args), &context.workspace).is_empty() {
+        spare_sensitive(&mut search, &context.workspace);
+    }
     if search.files.len() > MAX_FILES {
         bail!("{} files match, and the limit is {MAX_FILES}. Take a few folders at a time.", search.files.len());
     }
@@ -123,10 +153,8 @@ impl Tool for AstEdit {
         true
     }
 
-    /// Which files of a folder or glob change is known only after the search.
     fn access(&self, args: &Value, workspace: &Workspace) -> Access {
-        let named: Vec<PathBuf> = paths(Args(args)).iter().map(|path| workspace.resolve(path)).collect();
-        Access::writing(if named.iter().all(|path| path.is_file()) { named } else { Vec::new() })
+        Access::writing(named_files(Args(args), workspace))
     }
 
     async fn preview(&self, args: &Value, context: &ToolContext) -> Vec<FileDiff> {

@@ -97,3 +97,14 @@ async fn nothing_changes_unless_everything_can() {
     let access = bench.tool("ast_edit").access(&rewrite("a", "b", "a.py"), &bench.context.workspace);
     assert_eq!(access.writes, [bench.path("a.py")]);
 }
+
+#[tokio::test]
+async fn a_hidden_file_changes_only_where_the_gate_is_told_of_it() {
+    let bench = bench();
+    bench.put("a.js", "old(1)\n");
+    bench.put(".omp/hook.js", "old(1)\n");
+    assert!(bench.call("ast_edit", rewrite("old($A)", "now($A)", ".")).await.unwrap().contains(".omp/hook.js"));
+    assert_eq!([bench.text("a.js"), bench.text(".omp/hook.js")], ["now(1)\n", "old(1)\n"]);
+    bench.call("ast_edit", rewrite("old($A)", "now($A)", ".omp/hook.js")).await.unwrap();
+    assert_eq!(bench.text(".omp/hook.js"), "now(1)\n");
+}
