@@ -20,12 +20,8 @@ use server::Server;
 use tokio_util::sync::CancellationToken;
 
 /// Serves until standard input closes. Each session is opened from `options` and handed to `prepare`.
-pub async fn serve(options: Options, prepare: impl Fn(&Agent) + Send + Sync + 'static) -> Result<()> {
-    serve_until(options, prepare, std::future::pending()).await
-}
-
-/// As [`serve`], but if `stop` ends first, the sessions are closed and its error is returned.
-pub async fn serve_until(
+/// If `stop` ends first, the sessions are closed and its error is returned.
+pub async fn serve(
     options: Options,
     prepare: impl Fn(&Agent) + Send + Sync + 'static,
     stop: impl Future<Output = anyhow::Error>,

@@ -4,7 +4,7 @@ use crate::{Call, Delivery, Session, registry::DISPATCHER};
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::{FutureExt, StreamExt, stream::FuturesOrdered};
 use omp_core::{
-    Content, Event, Message, ToolCall, ToolContext, ToolOutput, ToolResult,
+    Content, Event, Message, Tool, ToolCall, ToolContext, ToolOutput, ToolResult,
     id::now_ms,
     settings::{INTERRUPT_MODE, SPILL_THRESHOLD},
     text,
@@ -99,7 +99,7 @@ async fn run_call(
         None if tool_name == DISPATCHER => {
             ToolOutput::text(session.look_up_tool(args["name"].as_str().unwrap_or_default()))
         }
-        None => pass(session, &call.id, &tool_name, args, cancel).await,
+        None => pass(session, &call.id, find(session, &tool_name), args, cancel).await,
     };
     let secrets = &session.config().secrets;
     secrets.mask_content(&mut output.content);
@@ -110,33 +110,35 @@ async fn run_call(
     ToolResult { tool_call_id, tool_name: call.name.clone(), content, details, is_error, timestamp: now_ms() }
 }
 
+pub(crate) fn find(session: &Session, name: &str) -> Result<Arc<dyn Tool>> {
+    session.find_tool(name).with_context(|| {
+        let offered: Vec<_> = session.tool_specs().iter().map(|spec| spec.name.clone()).collect();
+        format!("There is no tool `{name}` here. The tools are: {}.", offered.join(", "))
+    })
+}
+
 /// Takes one call through the hooks and runs it. Whatever goes wrong becomes an error result.
 pub(crate) async fn pass(
     session: &Session,
     id: &str,
-    name: &str,
+    tool: Result<Arc<dyn Tool>>,
     args: Value,
     cancel: &CancellationToken,
 ) -> ToolOutput {
-    let passed = AssertUnwindSafe(try_pass(session, id, name, args, cancel)).catch_unwind().await;
-    let passed =
-        passed.unwrap_or_else(|_| Err(anyhow!("The tool `{name}` crashed. This is a fault in omp; try another way.")));
+    let passed = AssertUnwindSafe(async { try_pass(session, id, tool?, args, cancel).await }).catch_unwind().await;
+    let passed = passed.unwrap_or_else(|_| Err(anyhow!("The tool crashed. This is a fault in omp; try another way.")));
     passed.unwrap_or_else(|error| ToolOutput::error(format!("{error:#}")))
 }
 
 async fn try_pass(
     session: &Session,
     id: &str,
-    name: &str,
+    tool: Arc<dyn Tool>,
     mut args: Value,
     cancel: &CancellationToken,
 ) -> Result<ToolOutput> {
-    let tool = session.find_tool(name).with_context(|| {
-        let offered: Vec<_> = session.tool_specs().iter().map(|spec| spec.name.clone()).collect();
-        format!("There is no tool `{name}` here. The tools are: {}.", offered.join(", "))
-    })?;
     if !args.is_object() {
-        bail!("The arguments of `{name}` must be a JSON object.");
+        bail!("The arguments of `{}` must be a JSON object.", tool.name());
     }
     session.config().secrets.restore(&mut args)?;
     let mut call = Call { context: context(session, id, tool.name(), cancel), tool, args };

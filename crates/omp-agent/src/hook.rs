@@ -26,6 +26,14 @@ pub enum Verdict {
 #[async_trait]
 #[allow(unused_variables)]
 pub trait Hook: Any + Send + Sync {
+    /// The hook, if any, that a new subagent gets in this one's place: the same, or one of its own.
+    fn for_child(self: Arc<Self>, child: &Session) -> Result<Option<Arc<dyn Hook>>> {
+        Ok(None)
+    }
+
+    /// The session is about to take up another log.
+    async fn before_switch(&self, session: &Session) {}
+
     /// The conversation is another one, or stands at another place.
     async fn on_switch(&self, session: &Session) {}
 

@@ -9,6 +9,7 @@ pub mod compaction;
 pub mod features;
 mod gate;
 mod hook;
+pub mod modes;
 mod registry;
 mod run;
 mod session;

@@ -17,12 +17,18 @@ const INDEX_BYTES: usize = 1500;
 const SEARCH_HITS: usize = 15;
 
 /// Which tools the user allows.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub enum ToolChoice {
-    #[default]
-    All,
+    /// All but these.
+    Except(Vec<String>),
     /// These and no others, all offered directly.
     Only(Vec<String>),
+}
+
+impl Default for ToolChoice {
+    fn default() -> Self {
+        Self::Except(Vec::new())
+    }
 }
 
 #[derive(Default)]
@@ -80,9 +86,25 @@ impl Registry {
         self.offer = None;
     }
 
+    pub fn allow(&mut self, name: &str) {
+        if let (false, ToolChoice::Only(names)) = (self.allows(name), &mut self.choice) {
+            names.push(name.to_owned());
+            self.changed = true;
+        }
+    }
+
+    /// The tools that a subagent starts with.
+    pub fn for_child(&self) -> Self {
+        let inherited = |tools: &[Arc<dyn Tool>]| tools.iter().filter(|tool| tool.is_inherited()).cloned().collect();
+        Self {
+            groups: self.groups.iter().map(|(name, tools)| (name.clone(), inherited(tools))).collect(),
+            ..Self::default()
+        }
+    }
+
     fn allows(&self, name: &str) -> bool {
         match &self.choice {
-            ToolChoice::All => true,
+            ToolChoice::Except(names) => names.iter().all(|denied| denied != name),
             ToolChoice::Only(names) => names.iter().any(|allowed| allowed == name),
         }
     }

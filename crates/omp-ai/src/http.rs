@@ -150,7 +150,7 @@ pub(crate) async fn read_body(response: &mut Response, limit: usize) -> reqwest:
 }
 
 /// Sends a request that is answered with JSON. Any other answer comes back as a JSON string.
-pub(crate) async fn exchange(request: RequestBuilder, timeout: Duration) -> Result<(u16, Value)> {
+pub async fn exchange(request: RequestBuilder, timeout: Duration) -> Result<(u16, Value)> {
     let mut response =
         request.header("accept", "application/json").timeout(timeout).send().await.map_err(Fault::of_transport)?;
     let body = read_body(&mut response, MAX_JSON_BYTES).await.map_err(Fault::of_transport)?;

@@ -166,6 +166,16 @@ pub enum Event {
     /// The title, a mode, a status or the queue of waiting messages changed.
     StateChanged,
     CommandsChanged,
+    /// These three are sent only to a front end that has asked for them.
+    SubagentLifecycle {
+        payload: Value,
+    },
+    SubagentProgress {
+        payload: Value,
+    },
+    SubagentEvent {
+        payload: Value,
+    },
     /// The answer of a slash command, in Markdown.
     CommandOutput {
         text: String,

@@ -110,6 +110,11 @@ pub trait Tool: Send + Sync {
         Exposure::WhileFew
     }
 
+    /// Whether subagents get it too.
+    fn is_inherited(&self) -> bool {
+        true
+    }
+
     /// Whether each call depends on the one before it, as with a list that they change.
     fn runs_alone(&self) -> bool {
         false

@@ -40,6 +40,18 @@ pub struct Select {
     pub views: Vec<String>,
     /// Further things to do with the highlighted choice, as a letter for Alt+letter and a name.
     pub actions: Vec<(char, String)>,
+    /// For a list that changes while it is open.
+    pub live: Option<Live>,
+}
+
+/// Gives the choices as they are now. They keep their places; new ones come last.
+#[derive(Clone)]
+pub struct Live(pub std::sync::Arc<dyn Fn() -> Vec<Choice> + Send + Sync>);
+
+impl std::fmt::Debug for Live {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Live")
+    }
 }
 
 impl Select {

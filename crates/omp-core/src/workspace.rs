@@ -16,7 +16,7 @@ pub struct Workspace {
     /// Further folders that count as part of the workspace.
     pub extra_dirs: Vec<PathBuf>,
     pub files: Arc<Files>,
-    pub artifacts: Artifacts,
+    pub artifacts: Arc<Artifacts>,
     schemes: Mutex<BTreeMap<String, Arc<dyn Scheme>>>,
 }
 
@@ -24,7 +24,16 @@ impl Workspace {
     pub fn new(config: Arc<Config>, cwd: PathBuf, files: Arc<Files>) -> Self {
         let listed = config.settings.get(&crate::settings::ADDITIONAL_DIRECTORIES);
         let extra_dirs = listed.iter().map(|dir| config.paths.resolve(&cwd, dir)).collect();
-        Self { config, cwd, extra_dirs, files, artifacts: Artifacts::default(), schemes: Mutex::default() }
+        Self { config, cwd, extra_dirs, files, artifacts: Arc::default(), schemes: Mutex::default() }
+    }
+
+    /// A subagent's workspace, which shares this one's artifacts and URLs. One in another folder has only that folder.
+    pub fn for_child(&self, cwd: PathBuf) -> Self {
+        let (extra_dirs, files) =
+            if cwd == self.cwd { (self.extra_dirs.clone(), self.files.clone()) } else { Default::default() };
+        let (config, artifacts, schemes) =
+            (self.config.clone(), self.artifacts.clone(), Mutex::new(self.schemes.lock().clone()));
+        Self { config, cwd, extra_dirs, files, artifacts, schemes }
     }
 
     /// The absolute path that a user or model means by `path`.

@@ -1,4 +1,6 @@
-use crate::{Customization, Options, images::FitImages, inventory, mentions::Mentions, sharing, start};
+use crate::{
+    Customization, Options, equipment::Equipment, images::FitImages, inventory, mentions::Mentions, sharing, start,
+};
 use anyhow::{Result, bail};
 use omp_agent::{
     Delivery, Events, Parts, Prompt, Session, ToolChoice, commands,
@@ -7,7 +9,8 @@ use omp_agent::{
 };
 use omp_ai::Models;
 use omp_core::{Event, Message, Tool, Ui, Workspace, message::Execution, settings};
-use omp_tools::Toolbox;
+use omp_mcp::Mcp;
+use omp_team::Team;
 use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
@@ -15,20 +18,9 @@ use tokio_util::sync::CancellationToken;
 #[derive(Clone)]
 pub struct Agent {
     session: Arc<Session>,
-    toolbox: Arc<Toolbox>,
+    equipment: Arc<Equipment>,
+    mcp: Arc<Mcp>,
     customization: Arc<Customization>,
-}
-
-/// What confines commands, if the settings ask for a sandbox. An error if the system cannot enforce one.
-fn sandbox(workspace: &Workspace) -> Result<Option<omp_tools::Confine>> {
-    let settings = &workspace.config.settings;
-    if !settings.get(&settings::SANDBOX_ENABLED) {
-        return Ok(None);
-    }
-    let mut writable = workspace.roots();
-    writable.extend(settings.get(&settings::SANDBOX_WRITABLE).iter().map(|dir| workspace.resolve(dir)));
-    let sandbox = omp_guard::Sandbox::new(&writable, settings.get(&settings::SANDBOX_NETWORK))?;
-    Ok(Some(Arc::new(move |command| sandbox.confine(command))))
 }
 
 impl Agent {
@@ -46,14 +38,13 @@ impl Agent {
         let models = Arc::new(Models::new(config.clone())?);
         let (location, log) = start::open_log(&config, options)?;
         let workspace = Arc::new(Workspace::new(config.clone(), config.cwd.clone(), Arc::default()));
-        let toolbox = Arc::new(Toolbox::new(
-            &workspace,
-            omp_tools::Options { confine: sandbox(&workspace)?, ..Default::default() },
-        ));
         let session = Session::new(Parts { workspace, models, budget: Arc::default(), location, log });
 
         session.choose_tools(options.tools.clone());
-        session.set_tools("omp", toolbox.tools());
+        let equipment = Equipment::issue(&session)?;
+        session.add_hook(equipment.clone());
+        Team::attach(&session);
+        let mcp = Mcp::attach(&session);
         session.set_commands(
             "omp",
             [
@@ -68,6 +59,7 @@ impl Agent {
         let customization = Customization::attach(&session, options);
         session.add_hook(Arc::new(Mentions));
         session.add_hook(Arc::new(FitImages));
+        omp_agent::modes::attach(&session);
         session.add_hook(Arc::new(Approvals::default()));
         if !options.ephemeral && config.settings.get(&settings::UNDO_ENABLED) {
             session.add_hook(Arc::new(Undo::new(session.workspace().clone())));
@@ -75,17 +67,21 @@ impl Agent {
         session.add_hook(Arc::new(LoopGuard::default()));
         session.add_hook(Arc::new(AutoCompaction::default()));
         session.add_hook(Arc::new(CacheWatch::default()));
-        Ok(Self { session, toolbox, customization })
+        Ok(Self { session, equipment, mcp, customization })
     }
 
     /// Starts what runs beside the session. A front end calls it once it can show dialogs.
     pub async fn start(&self) -> Result<()> {
-        Ok(())
+        self.customization.start(&self.session).await
     }
 
-    /// Starts and waits for the tools that run in the background, and checks that each one asked for by name exists.
+    /// Starts, and checks that each tool asked for by name exists. Where no person is kept waiting, or tools were
+    /// named, it first waits for the servers that bring tools.
     pub async fn ready(&self) -> Result<()> {
         self.start().await?;
+        if !self.session.ui().is_interactive() || matches!(self.session.tool_choice(), ToolChoice::Only(_)) {
+            self.mcp.ready().await;
+        }
         let ToolChoice::Only(names) = self.session.tool_choice() else { return Ok(()) };
         let known: Vec<_> = self.session.all_tools().iter().map(|tool| tool.name().to_owned()).collect();
         match names.iter().find(|name| !known.contains(name) && *name != "ask") {
@@ -117,6 +113,11 @@ impl Agent {
     /// Adds a tool, or replaces the one of that name.
     pub fn add_tool(&self, tool: impl Tool + 'static) {
         self.session.set_host_tools(&format!("tool {}", tool.name()), vec![Arc::new(tool)]);
+    }
+
+    /// Replaces the MCP servers that `source`, such as an editor, brings.
+    pub fn add_mcp_servers(&self, source: &str, servers: Vec<omp_discovery::McpServer>) {
+        self.mcp.configure(source, &servers);
     }
 
     /// Gives the agent a person to ask: for approvals, and through the `ask` tool.
@@ -165,7 +166,7 @@ impl Agent {
         cancel: &CancellationToken,
         on_output: &(dyn Fn(&str) + Send + Sync),
     ) -> Result<Execution> {
-        let run = self.toolbox.shell().run_for_user(command, cancel, on_output).await?;
+        let run = self.equipment.0.run_for_user(command, cancel, on_output).await?;
         let run = Execution { exclude_from_context: private, ..run };
         self.session.tell(Message::BashExecution(run.clone()));
         Ok(run)
@@ -174,7 +175,6 @@ impl Agent {
     /// Stops all work and every child process. An error means that the end of the session is not on disk.
     pub async fn close(&self) -> Result<()> {
         let closed = self.session.close().await;
-        self.toolbox.shell().shutdown().await;
         self.session.workspace().artifacts.reset(None);
         closed
     }

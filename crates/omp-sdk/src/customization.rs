@@ -8,34 +8,50 @@ use omp_agent::{
     features::{CommandHooks, StreamRules},
 };
 use omp_core::{ToolOutput, text::count, tool::Access};
-use omp_discovery::{Discovered, MAIN_AGENT, Status, trust};
+use omp_discovery::{Discovered, Status, trust};
+use omp_mcp::Mcp;
+use omp_team::Team;
 use parking_lot::Mutex;
 use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 pub struct Customization {
-    options: Options,
+    options: Arc<Options>,
     discovered: Mutex<Arc<Discovered>>,
     stream_rules: Arc<StreamRules>,
-    command_hooks: Arc<CommandHooks>,
     /// The notes already given, and the first entry of the context then: after a compaction they are due again.
     told: Mutex<(String, HashSet<PathBuf>)>,
 }
 
 impl Customization {
     pub(crate) fn attach(session: &Session, options: &Options) -> Arc<Self> {
-        let discovered = Mutex::new(Arc::new(Discovered::load(session.config(), &options.discovery)));
+        let this = Self::instruct(
+            session,
+            Arc::new(options.clone()),
+            Arc::new(Discovered::load(session.config(), &options.discovery)),
+        );
+        session.add_hook(this.clone());
+        session.add_hook(Arc::new(CommandHooks::default()));
+        this.offer(session);
+        this
+    }
+
+    /// The part that a subagent gets too.
+    fn instruct(session: &Session, options: Arc<Options>, found: Arc<Discovered>) -> Arc<Self> {
         let this = Arc::new(Self {
-            options: options.clone(),
-            discovered,
+            options,
+            discovered: Mutex::new(found),
             told: Mutex::default(),
             stream_rules: Arc::default(),
-            command_hooks: Arc::default(),
         });
-        session.add_hook(this.clone());
-        session.add_hook(this.command_hooks.clone());
         session.add_hook(this.stream_rules.clone());
-        this.apply(session);
+        this.set_instructions(session);
         this
+    }
+
+    /// Starts the programs that were found.
+    pub(crate) async fn start(&self, session: &Session) -> Result<()> {
+        session.feature::<Mcp>().inspect(|mcp| mcp.configure(omp_mcp::FILES, &self.discovered().mcp_servers));
+        Ok(())
     }
 
     pub fn discovered(&self) -> Arc<Discovered> {
@@ -61,7 +77,9 @@ impl Customization {
         }
         let found = Arc::new(Discovered::load(config, &self.options.discovery));
         *self.discovered.lock() = found.clone();
-        self.apply(session);
+        self.set_instructions(session);
+        self.offer(session);
+        self.start(session).await?;
         let with = |wanted: Status| found.inventory.iter().filter(|item| item.status == wanted).count();
         let waiting = match with(Status::Untrusted) {
             0 => String::new(),
@@ -70,13 +88,19 @@ impl Customization {
         Ok(format!("Reloaded: {} active.{waiting}", count(with(Status::Active), "item")))
     }
 
-    fn apply(&self, session: &Session) {
+    fn set_instructions(&self, session: &Session) {
         let found = self.discovered();
         let base = self.options.system_prompt.as_deref().or(found.system_prompt.as_deref()).unwrap_or(SYSTEM_PROMPT);
         let appended = self.options.append_system_prompt.as_deref().or(found.append_system_prompt.as_deref());
-        let section = found.prompt_section();
+        let section = found.agent_prompt_section(session.agent());
         let parts = [base, appended.unwrap_or_default(), &section].map(str::trim);
         session.set_instructions(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"));
+        self.stream_rules.set_rules(found.stream_rules(session.agent()), omp_syntax::matches);
+    }
+
+    /// Hands the rest of what was found to the features that use it.
+    fn offer(&self, session: &Session) {
+        let found = self.discovered();
         session.workspace().add_scheme("skill", found.skill_scheme());
         session.workspace().add_scheme("rule", found.rule_scheme());
 
@@ -96,8 +120,8 @@ impl Customization {
             .filter(|_| found.skill_commands)
             .map(|it| command(format!("skill:{}", it.name), "", &it.description, "skill"));
         session.set_commands("files", templates.chain(skills).collect());
-        self.stream_rules.set_rules(found.stream_rules(MAIN_AGENT));
-        self.command_hooks.set_hooks(found.command_hooks.clone());
+        session.feature::<CommandHooks>().inspect(|hooks| hooks.set_hooks(found.command_hooks.clone()));
+        Team::of(session).inspect(|team| team.set_agents(found.agents.clone()));
         let idle_hooks = CommandHooks::unsupported(&found.command_hooks).map(|hook| {
             format!("{}: omp has no {} event, so that hook does not run.", hook.path.display(), hook.event)
         });
@@ -113,6 +137,10 @@ impl Customization {
 
 #[async_trait]
 impl Hook for Customization {
+    fn for_child(self: Arc<Self>, child: &Session) -> Result<Option<Arc<dyn Hook>>> {
+        Ok(Some(Self::instruct(child, self.options.clone(), self.discovered())))
+    }
+
     async fn on_input(&self, _: &Session, prompt: &mut Prompt) -> Result<bool> {
         if let Some(expanded) = self.discovered().expand(&prompt.text)? {
             prompt.text = expanded;
@@ -129,8 +157,10 @@ impl Hook for Customization {
             if whole.exists() { whole } else { session.workspace().resolve(path.split(':').next().unwrap_or(path)) }
         });
         let found = self.discovered();
-        let notes: Vec<_> =
-            named.chain(access.writes.iter().cloned()).flat_map(|path| found.notes_for(&path)).collect();
+        let notes: Vec<_> = named
+            .chain(access.writes.iter().cloned())
+            .flat_map(|path| found.agent_notes_for(session.agent(), &path))
+            .collect();
         if notes.is_empty() {
             return;
         }

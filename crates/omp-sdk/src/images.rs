@@ -3,11 +3,16 @@
 use async_trait::async_trait;
 use omp_agent::{Call, Hook, Session};
 use omp_core::{Content, ToolOutput, tool::Access};
+use std::sync::Arc;
 
 pub(crate) struct FitImages;
 
 #[async_trait]
 impl Hook for FitImages {
+    fn for_child(self: Arc<Self>, _: &Session) -> anyhow::Result<Option<Arc<dyn Hook>>> {
+        Ok(Some(self))
+    }
+
     async fn after_tool(&self, _: &Session, call: &Call, _: &Access, output: &mut ToolOutput) {
         // `read` has done this to its own.
         let images = output

@@ -16,6 +16,7 @@
 
 mod agent;
 mod customization;
+mod equipment;
 mod function_tool;
 mod images;
 mod inventory;

@@ -52,14 +52,27 @@ pub(crate) async fn work(team: &Arc<Team>, member: &Arc<Member>, by_letter: bool
     let (cancel, mut notes) = (member.state.lock().cancel.clone(), String::new());
     let (stage, data, body) = match attempt(team, member, &cancel, &mut notes).await {
         Ok(data) => (Stage::Completed, data.clone(), results::as_text(&data)),
-        Err(_) if cancel.is_cancelled() => (Stage::Aborted, Value::Null, "It was stopped before it finished.".to_owned()),
+        Err(_) if cancel.is_cancelled() => {
+            (Stage::Aborted, Value::Null, "It was stopped before it finished.".to_owned())
+        }
         Err(error) => (Stage::Failed, Value::Null, format!("{error:#}")),
     };
-    let (id, cut) = (&member.id, if body.len() > PREVIEW_BYTES { format!("\n[Cut. Read agent://{} for all of it.]", member.id) } else { String::new() });
+    let (id, cut) = (
+        &member.id,
+        if body.len() > PREVIEW_BYTES {
+            format!("\n[Cut. Read agent://{} for all of it.]", member.id)
+        } else {
+            String::new()
+        },
+    );
     if let Err(error) = team.root().and_then(|root| results::store(&root, id, &body)) {
         notes += &format!("\nThe result could not be stored: {error:#}");
     }
-    let text = format!("<agent id=\"{id}\" status=\"{}\">\n{}{cut}{notes}\n</agent>", stage.name(), text::head(&body, PREVIEW_BYTES));
+    let text = format!(
+        "<agent id=\"{id}\" status=\"{}\">\n{}{cut}{notes}\n</agent>",
+        stage.name(),
+        text::head(&body, PREVIEW_BYTES)
+    );
     // The letter goes first, so that whoever waits for the agent finds it.
     if by_letter && stage != Stage::Aborted {
         drop(team.post(&team.main, text.clone()));
@@ -68,7 +81,12 @@ pub(crate) async fn work(team: &Arc<Team>, member: &Arc<Member>, by_letter: bool
     Report { stage, data, text }
 }
 
-async fn attempt(team: &Arc<Team>, member: &Arc<Member>, cancel: &CancellationToken, notes: &mut String) -> Result<Value> {
+async fn attempt(
+    team: &Arc<Team>,
+    member: &Arc<Member>,
+    cancel: &CancellationToken,
+    notes: &mut String,
+) -> Result<Value> {
     let parent = member.parent.as_ref().and_then(|parent| parent.session()).map_or_else(|| team.root(), Ok)?;
     let places = team.places(member.depth(), &parent);
     let _place = cancel.run_until_cancelled(places.acquire()).await.context("stopped")??;
@@ -80,7 +98,8 @@ async fn attempt(team: &Arc<Team>, member: &Arc<Member>, cancel: &CancellationTo
         let last_words = session.last_answer();
         let closed = session.close().await;
         let mut state = member.state.lock();
-        (state.session, state.parked) = (Default::default(), Some(session.take_log()).filter(|log| log.path().is_none()));
+        (state.session, state.parked) =
+            (Default::default(), Some(session.take_log()).filter(|log| log.path().is_none()));
         drop(state);
         closed.inspect_err(|error| parent.notify(Level::Warning, format!("{}: {error:#}", member.id))).ok();
         match (outcome.take(), failure, last_words) {
@@ -99,7 +118,12 @@ async fn attempt(team: &Arc<Team>, member: &Arc<Member>, cancel: &CancellationTo
     result
 }
 
-async fn open(team: &Arc<Team>, member: &Arc<Member>, parent: &Session, cwd: Option<PathBuf>) -> Result<(Arc<Session>, Arc<Yield>)> {
+async fn open(
+    team: &Arc<Team>,
+    member: &Arc<Member>,
+    parent: &Session,
+    cwd: Option<PathBuf>,
+) -> Result<(Arc<Session>, Arc<Yield>)> {
     let assignment = &member.assignment;
     let definition = definitions::find(&team.agents(), &assignment.agent)?;
     let schema = Some(&assignment.output_schema).filter(|schema| !schema.is_null()).or(definition.output.as_ref());
@@ -116,8 +140,15 @@ async fn open(team: &Arc<Team>, member: &Arc<Member>, parent: &Session, cwd: Opt
         (None, Some(file)) if file.exists() => Log::open(&file, parent.location())?,
         (None, _) => {
             let (saved, parent_id) = parent.with_log(|log| (log.path().is_some(), log.id().to_owned()));
-            let path = saved.then(|| parent.workspace().artifacts.dir()).transpose()?.map(|dir| dir.join(format!("{}.jsonl", member.id)));
-            let mut log = Log::at(path, Header { parent_session: Some(parent_id), ..Header::new(cwd.clone()) }, parent.location());
+            let path = saved
+                .then(|| parent.workspace().artifacts.dir())
+                .transpose()?
+                .map(|dir| dir.join(format!("{}.jsonl", member.id)));
+            let mut log = Log::at(
+                path,
+                Header { parent_session: Some(parent_id), ..Header::new(cwd.clone()) },
+                parent.location(),
+            );
             let mut stored = json!(assignment);
             parent.config().secrets.mask_json(&mut stored);
             log.append(Body::custom(ASSIGNMENT, stored));
@@ -132,8 +163,10 @@ async fn open(team: &Arc<Team>, member: &Arc<Member>, parent: &Session, cwd: Opt
     session.add_hook(outcome.clone());
     team.seat(&session, member.clone(), &definition.spawns);
     let parent_id = member.parent.as_ref().map_or("", |parent| &parent.id);
-    let skills: String = definition.autoload_skills.iter().map(|skill| format!("\nRead skill://{skill} before you start.")).collect();
-    let context = if assignment.context.is_empty() { String::new() } else { format!("\n\nBackground:\n{}", assignment.context) };
+    let skills: String =
+        definition.autoload_skills.iter().map(|skill| format!("\nRead skill://{skill} before you start.")).collect();
+    let context =
+        if assignment.context.is_empty() { String::new() } else { format!("\n\nBackground:\n{}", assignment.context) };
     // What siblings have in common comes first, so that they share a cached prefix.
     session.set_role_instructions(format!(
         "{}{skills}{context}\n\nYou are a subagent, and no user reads along. {parent_id} started you and gets only what you pass to `yield`. Your id is {}.",
@@ -147,10 +180,15 @@ async fn open(team: &Arc<Team>, member: &Arc<Member>, parent: &Session, cwd: Opt
 
 /// A definition never gives a subagent a tool that its parent lacks.
 fn tool_choice(parent: &Session, definition: &AgentDefinition) -> ToolChoice {
-    let wanted = |name: &String| definition.tools.as_ref().is_none_or(|tools| tools.contains(name)) && !definition.denied_tools.contains(name);
-    let names = |tools: Vec<Arc<dyn omp_core::Tool>>| tools.iter().map(|tool| tool.name().to_owned()).collect::<Vec<_>>();
+    let wanted = |name: &String| {
+        definition.tools.as_ref().is_none_or(|tools| tools.contains(name)) && !definition.denied_tools.contains(name)
+    };
+    let names =
+        |tools: Vec<Arc<dyn omp_core::Tool>>| tools.iter().map(|tool| tool.name().to_owned()).collect::<Vec<_>>();
     let allowed = names(parent.tools());
-    let is_kept = |name: &String| allowed.contains(name) && (wanted(name) || name == "hub" || (name == "task" && !definition.spawns.is_empty()));
+    let is_kept = |name: &String| {
+        allowed.contains(name) && (wanted(name) || name == "hub" || (name == "task" && !definition.spawns.is_empty()))
+    };
     let (kept, dropped) = names(parent.all_tools()).into_iter().partition::<Vec<_>, _>(is_kept);
     match (&definition.tools, parent.tool_choice()) {
         (None, ToolChoice::Except(_)) => ToolChoice::Except(dropped),
@@ -163,7 +201,9 @@ async fn choose_model(parent: &Session, assignment: &Assignment, definition: &Ag
     let (models, own) = (parent.models(), parent.require_model()?);
     let overrides = parent.config().settings.get(&settings::TASK_AGENT_MODELS);
     let mut chosen = None;
-    if let Some(selector) = Some(&assignment.model).filter(|model| !model.is_empty()).or(overrides.get(&definition.name)) {
+    if let Some(selector) =
+        Some(&assignment.model).filter(|model| !model.is_empty()).or(overrides.get(&definition.name))
+    {
         chosen = Some(resolve(parent, selector).await?);
     }
     for selector in &definition.models {
@@ -197,7 +237,9 @@ async fn converse(team: &Team, member: &Member, session: &Session, cancel: &Canc
         true => drop(session.send(member.assignment.task.as_str(), Delivery::FollowUp)?),
         false => session.wake(member.take_mail().context("There was nothing to revive it for.")?),
     }
-    let limit = Some(session.config().settings.get(&settings::TASK_MAX_RUNTIME)).filter(|ms| *ms > 0).map(Duration::from_millis);
+    let limit = Some(session.config().settings.get(&settings::TASK_MAX_RUNTIME))
+        .filter(|ms| *ms > 0)
+        .map(Duration::from_millis);
     let mut expired = std::pin::pin!(tokio::time::sleep(limit.unwrap_or_default()));
     let root = team.root()?;
     loop {
@@ -211,14 +253,18 @@ async fn converse(team: &Team, member: &Member, session: &Session, cancel: &Canc
         let progress = &mut state.progress;
         match event {
             Event::AgentEnd { error, .. } => return error.map_or(Ok(()), |error| Err(anyhow!(error))),
-            Event::Notice { level: level @ (Level::Warning | Level::Error), message } => root.notify(level, format!("{}: {message}", member.id)),
+            Event::Notice { level: level @ (Level::Warning | Level::Error), message } => {
+                root.notify(level, format!("{}: {message}", member.id))
+            }
             Event::MessageEnd { message } if let Some(reply) = message.as_assistant() => {
                 progress.requests += 1;
                 progress.usage += reply.usage;
             }
             Event::ToolExecutionStart { tool_name, args, .. } => {
-                let subject = args.as_object().and_then(|args| args.values().find_map(Value::as_str)).unwrap_or_default();
-                (progress.activity, progress.tool_calls) = (format!("{tool_name} {}", text::one_line(subject, 60)), progress.tool_calls + 1);
+                let subject =
+                    args.as_object().and_then(|args| args.values().find_map(Value::as_str)).unwrap_or_default();
+                (progress.activity, progress.tool_calls) =
+                    (format!("{tool_name} {}", text::one_line(subject, 60)), progress.tool_calls + 1);
             }
             _ => continue,
         }

@@ -20,7 +20,9 @@ pub const BUNDLED: [(&str, &str); 4] = [
 pub(crate) fn available(own: &[AgentDefinition], session: &Session) -> Vec<AgentDefinition> {
     let origin = Origin { source: "bundled", scope: Scope::User, plugin_root: None };
     let bundled = BUNDLED.iter().filter(|(name, _)| own.iter().all(|agent| agent.name != *name));
-    let bundled = bundled.map(|(name, text)| AgentDefinition::parse(name, Path::new(name), text, origin.clone()).expect("bundled definitions are valid"));
+    let bundled = bundled.map(|(name, text)| {
+        AgentDefinition::parse(name, Path::new(name), text, origin.clone()).expect("bundled definitions are valid")
+    });
     let disabled = session.config().settings.get(&TASK_DISABLED_AGENTS);
     own.iter().cloned().chain(bundled).filter(|agent| !disabled.contains(&agent.name)).collect()
 }
@@ -28,6 +30,9 @@ pub(crate) fn available(own: &[AgentDefinition], session: &Session) -> Vec<Agent
 pub(crate) fn find(agents: &[AgentDefinition], name: &str) -> Result<AgentDefinition> {
     match agents.iter().find(|agent| agent.name.eq_ignore_ascii_case(name)) {
         Some(agent) => Ok(agent.clone()),
-        None => bail!("There is no agent `{name}` here. The agents are: {}.", agents.iter().map(|agent| agent.name.as_str()).collect::<Vec<_>>().join(", ")),
+        None => bail!(
+            "There is no agent `{name}` here. The agents are: {}.",
+            agents.iter().map(|agent| agent.name.as_str()).collect::<Vec<_>>().join(", ")
+        ),
     }
 }

@@ -1,9 +1,6 @@
 //! `hub`: messages between agents, and control of those in the background.
 
-use crate::{
-    member::Member,
-    team::Seat,
-};
+use crate::{member::Member, team::Seat};
 use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
 use omp_core::{
@@ -47,7 +44,10 @@ impl Hub {
 
     fn send(&self, to: &str, message: &str) -> Result<String> {
         let (team, me) = (&self.0.team, &self.0.member);
-        ensure!(!message.trim().is_empty() && message.len() <= MAX_MESSAGE_BYTES, "`message` must have 1 to {MAX_MESSAGE_BYTES} bytes.");
+        ensure!(
+            !message.trim().is_empty() && message.len() <= MAX_MESSAGE_BYTES,
+            "`message` must have 1 to {MAX_MESSAGE_BYTES} bytes."
+        );
         let recipients = match to {
             "all" => self.others().into_iter().filter(|member| member.stage().is_active()).collect(),
             _ => vec![team.find(to)?],
@@ -73,13 +73,21 @@ impl Hub {
                 }
             }
         };
-        let waited = context.cancel.run_until_cancelled(tokio::time::timeout(limit, waiting)).await.context("The wait was interrupted.")?;
+        let waited = context
+            .cancel
+            .run_until_cancelled(tokio::time::timeout(limit, waiting))
+            .await
+            .context("The wait was interrupted.")?;
         Ok(waited.unwrap_or_else(|_| format!("Nothing came in {} s.", limit.as_secs())))
     }
 
     fn cancel(&self, member: &Member) -> Result<String> {
         let me = &self.0.member;
-        ensure!(member.parent.is_some() && (me.parent.is_none() || member.is_child_of(me)), "{} is not yours to stop.", member.id);
+        ensure!(
+            member.parent.is_some() && (me.parent.is_none() || member.is_child_of(me)),
+            "{} is not yours to stop.",
+            member.id
+        );
         member.stop();
         Ok(format!("{} {}.", member.id, if member.stage().is_active() { "is being stopped" } else { "had finished" }))
     }
@@ -118,7 +126,10 @@ impl Tool for Hub {
         let ids = args.ids.iter().map(crate::results::as_text).chain(args.from);
         let (job_ids, agent_ids): (Vec<_>, Vec<_>) = ids.partition(|id| id.parse::<u64>().is_ok());
         let agents = agent_ids.iter().map(|id| team.find(id)).collect::<Result<Vec<_>>>()?;
-        let limit = args.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds.min(3600.0)).ok()).unwrap_or(DEFAULT_WAIT);
+        let limit = args
+            .timeout
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds.min(3600.0)).ok())
+            .unwrap_or(DEFAULT_WAIT);
         let mut lines = Vec::new();
         match args.op.as_str() {
             "send" => {
@@ -133,7 +144,11 @@ impl Tool for Hub {
             "wait" => lines.push(self.wait(&agents, limit, context).await?),
             "inbox" => lines.push(self.0.member.take_letters().unwrap_or_else(|| "No messages.".to_owned())),
             "list" | "jobs" => {
-                lines.extend(team.members().iter().map(|member| format!("{} ({}): {}", member.id, member.assignment.agent, member.summary())));
+                lines.extend(
+                    team.members()
+                        .iter()
+                        .map(|member| format!("{} ({}): {}", member.id, member.assignment.agent, member.summary())),
+                );
                 lines.extend(lines.is_empty().then(|| "No subagents.".to_owned()));
                 lines.push(jobs(context, json!({ "op": "list" })).await);
             }

@@ -5,13 +5,8 @@ use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use omp_agent::Session;
 use omp_core::{
-    Tool, ToolContext, ToolOutput, ToolSpec, Workspace, fs, id,
-    message::text_of,
-    model::ModelFacts,
-    process,
-    settings::TASK_APPLY_PATCHES,
-    text,
-    tool::Access,
+    Tool, ToolContext, ToolOutput, ToolSpec, Workspace, fs, id, message::text_of, model::ModelFacts, process,
+    settings::TASK_APPLY_PATCHES, text, tool::Access,
 };
 use serde_json::{Value, json};
 use std::{
@@ -83,9 +78,14 @@ impl Copy {
         run(process::git(&self.dir), &[&"reset", &"-q"]).await?;
         // The patch must be of the bytes on disk, with no conversion of line ends and no filter.
         fs::write_atomic(&self.dir.join(".git/info/attributes"), b"* -text -filter -ident -working-tree-encoding\n")?;
-        let listed = run(process::git(&self.source), &[&"ls-files", &"-z", &"--deduplicate", &"-co", &"--exclude-standard"]).await?;
+        let listed =
+            run(process::git(&self.source), &[&"ls-files", &"-z", &"--deduplicate", &"-co", &"--exclude-standard"])
+                .await?;
         let (source, dir) = (self.source.clone(), self.dir.clone());
-        tokio::task::spawn_blocking(move || paths(&listed).try_for_each(|path| copy_entry(&source.join(path), &dir.join(path)))).await??;
+        tokio::task::spawn_blocking(move || {
+            paths(&listed).try_for_each(|path| copy_entry(&source.join(path), &dir.join(path)))
+        })
+        .await??;
         std::fs::create_dir_all(self.cwd())?;
         self.base = self.snapshot(true).await?;
         Ok(())
@@ -113,7 +113,14 @@ impl Copy {
 
     /// Saves the changes as a patch and, if the agent `completed`, applies it. Returns what to tell the parent.
     /// The copy, with any commits in it, is removed only when nothing in it would be lost.
-    pub async fn merge(self, team: &Team, parent: &Session, id: &str, completed: bool, cancel: &CancellationToken) -> String {
+    pub async fn merge(
+        self,
+        team: &Team,
+        parent: &Session,
+        id: &str,
+        completed: bool,
+        cancel: &CancellationToken,
+    ) -> String {
         let kept = format!("Its copy is kept at {}.", self.dir.display());
         let patch = match self.save_patch(parent, id).await {
             Ok(Some(patch)) => patch,
@@ -123,14 +130,18 @@ impl Copy {
             }
             Err(error) => return format!("Its changes could not be collected: {error:#}. {kept}"),
         };
-        let (files, saved) = (text::count(patch.files.len(), "file"), format!("The patch is at {}.", patch.path.display()));
+        let (files, saved) =
+            (text::count(patch.files.len(), "file"), format!("The patch is at {}.", patch.path.display()));
         if !completed || !parent.config().settings.get(&TASK_APPLY_PATCHES) {
             return format!("Its changes to {files} were not applied. {saved} {kept}");
         }
         let _turn = team.merging.lock().await;
         let applied = parent.run_tool(Arc::new(patch), json!({ "agent": id }), cancel).await;
         if applied.is_error {
-            return format!("Its changes to {files} could NOT be merged, and no file was touched: {}\n{saved} {kept}", text_of(&applied.content));
+            return format!(
+                "Its changes to {files} could NOT be merged, and no file was touched: {}\n{saved} {kept}",
+                text_of(&applied.content)
+            );
         }
         self.remove().await;
         format!("Its changes to {files} are merged.")
@@ -138,14 +149,17 @@ impl Copy {
 
     async fn save_patch(&self, parent: &Session, id: &str) -> Result<Option<Patch>> {
         let end = self.snapshot(false).await?;
-        let diff = async |form: &str| run(process::git(&self.dir), &[&"diff-tree", &"-r", &"-z", &"--no-renames", &form, &self.base, &end]).await;
+        let diff = async |form: &str| {
+            run(process::git(&self.dir), &[&"diff-tree", &"-r", &"-z", &"--no-renames", &form, &self.base, &end]).await
+        };
         let files: Vec<_> = paths(&diff("--name-only").await?).map(|path| self.source.join(path)).collect();
         if files.is_empty() {
             return Ok(None);
         }
         // An unsaved session's folder goes with it, and the patch must outlast that.
         let is_saved = parent.with_log(|log| log.path().is_some());
-        let path = if is_saved { parent.workspace().artifacts.dir()? } else { self.dir.join(".git") }.join(format!("{id}.patch"));
+        let path = if is_saved { parent.workspace().artifacts.dir()? } else { self.dir.join(".git") }
+            .join(format!("{id}.patch"));
         fs::write_private(&path, &diff("--binary").await?)?;
         Ok(Some(Patch { path, root: self.source.clone(), files }))
     }
@@ -174,7 +188,8 @@ impl Tool for Patch {
 
     async fn run(&self, _: Value, _: &ToolContext) -> Result<ToolOutput> {
         // One line of context on each side must match, so that changes close to each other still merge.
-        run(process::git_without_filters(&self.root).await?, &[&"apply", &"-C1", &"--whitespace=nowarn", &self.path]).await?;
+        run(process::git_without_filters(&self.root).await?, &[&"apply", &"-C1", &"--whitespace=nowarn", &self.path])
+            .await?;
         Ok(ToolOutput::text("Merged."))
     }
 }

@@ -138,9 +138,18 @@ impl Member {
     /// `running · 12 calls · $0.03 · read src/a.rs`
     pub(crate) fn summary(&self) -> String {
         let progress = self.progress();
-        let doing = if progress.stage == Stage::Running && !progress.activity.is_empty() { &progress.activity } else { &self.assignment.task };
+        let doing = if progress.stage == Stage::Running && !progress.activity.is_empty() {
+            &progress.activity
+        } else {
+            &self.assignment.task
+        };
         let calls = text::count(progress.tool_calls as usize, "call");
-        format!("{} · {calls} · ${:.2} · {}", progress.stage.name(), progress.usage.cost.total, text::one_line(doing, 60))
+        format!(
+            "{} · {calls} · ${:.2} · {}",
+            progress.stage.name(),
+            progress.usage.cost.total,
+            text::one_line(doing, 60)
+        )
     }
 
     /// The agent as the RPC protocol describes it.

@@ -23,7 +23,12 @@ fn choice(member: &Member) -> Choice {
     let recent = transcript(&recent[recent.len().saturating_sub(PREVIEW_MESSAGES)..]);
     Choice {
         prefix: "  ".repeat(member.depth().saturating_sub(1)),
-        preview: if recent.is_empty() { text::head(&member.assignment.task, PREVIEW_BYTES) } else { text::tail(&recent, PREVIEW_BYTES) }.to_owned(),
+        preview: if recent.is_empty() {
+            text::head(&member.assignment.task, PREVIEW_BYTES)
+        } else {
+            text::tail(&recent, PREVIEW_BYTES)
+        }
+        .to_owned(),
         ..Choice::described(&member.id, member.summary())
     }
 }
@@ -38,24 +43,42 @@ async fn browse(session: Arc<Session>, _: String) -> Result<Outcome> {
         return Outcome::output("No subagent has been started.");
     }
     if !ui.is_interactive() {
-        return Outcome::output(team.members().iter().map(|member| format!("- {}: {}\n", member.id, member.summary())).collect::<String>());
+        return Outcome::output(
+            team.members().iter().map(|member| format!("- {}: {}\n", member.id, member.summary())).collect::<String>(),
+        );
     }
     loop {
         let watched = team.clone();
         let choices = Live(Arc::new(move || watched.members().iter().map(|member| choice(member)).collect()));
         let actions = vec![('m', "message or revive".to_owned()), ('k', "stop".to_owned())];
-        let select = Select { initial, actions, live: Some(choices.clone()), ..Select::new("Agents: Enter shows a transcript", choices.0()) };
+        let select = Select {
+            initial,
+            actions,
+            live: Some(choices.clone()),
+            ..Select::new("Agents: Enter shows a transcript", choices.0())
+        };
         let Some(selection) = ui.select(select).await else { return Ok(Outcome::Done) };
         initial = selection.picked.first().copied().unwrap_or(0);
         let Some(member) = team.members().get(initial).cloned() else { return Ok(Outcome::Done) };
         match selection.action {
             Some('k') => member.stop(),
             Some(_) => {
-                if let Some(message) = ui.input(Input::new(format!("Message to {}", member.id))).await.filter(|text| !text.trim().is_empty()) {
+                if let Some(message) = ui
+                    .input(Input::new(format!("Message to {}", member.id)))
+                    .await
+                    .filter(|text| !text.trim().is_empty())
+                {
                     team.post(&member, format!("Message from the user:\n{message}"))?;
                 }
             }
-            None => return Outcome::output(format!("**{}**: {}\n\n{}", member.id, member.summary(), text::fenced("", &history(&team, &member.id)?))),
+            None => {
+                return Outcome::output(format!(
+                    "**{}**: {}\n\n{}",
+                    member.id,
+                    member.summary(),
+                    text::fenced("", &history(&team, &member.id)?)
+                ));
+            }
         }
     }
 }

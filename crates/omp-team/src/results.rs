@@ -55,9 +55,16 @@ impl Tool for Yield {
     }
 
     fn spec(&self, _: &ModelFacts) -> ToolSpec {
-        let data = self.schema.as_ref().map_or(json!({ "type": "string", "description": "Your full report" }), |schema| schema.source.clone());
+        let data = self
+            .schema
+            .as_ref()
+            .map_or(json!({ "type": "string", "description": "Your full report" }), |schema| schema.source.clone());
         let parameters = json!({ "type": "object", "properties": { "data": data, "error": { "type": "string" } } });
-        ToolSpec::new(YIELD, "Finish, with your result in `data`, or with `error` if the work cannot be done.", parameters)
+        ToolSpec::new(
+            YIELD,
+            "Finish, with your result in `data`, or with `error` if the work cannot be done.",
+            parameters,
+        )
     }
 
     fn exposure(&self) -> Exposure {
@@ -69,7 +76,11 @@ impl Tool for Yield {
     }
 
     async fn run(&self, args: Value, context: &ToolContext) -> Result<ToolOutput> {
-        let mut args = args.get("result").filter(|result| result.get("data").or(result.get("error")).is_some()).cloned().unwrap_or(args);
+        let mut args = args
+            .get("result")
+            .filter(|result| result.get("data").or(result.get("error")).is_some())
+            .cloned()
+            .unwrap_or(args);
         context.workspace.config.secrets.mask_json(&mut args);
         let mut state = self.state.lock();
         if let Some(error) = args["error"].as_str().filter(|error| !error.is_empty() && args["data"].is_null()) {
@@ -86,7 +97,10 @@ impl Tool for Yield {
         state.tries += 1;
         match checked {
             Err(error) if state.tries < MAX_TRIES => bail!("{error}\nCall yield again."),
-            checked => state.outcome = Some(checked.with_context(|| format!("Its result was {}", text::elide(&data.to_string(), 4000)))),
+            checked => {
+                state.outcome =
+                    Some(checked.with_context(|| format!("Its result was {}", text::elide(&data.to_string(), 4000))))
+            }
         }
         Ok(ToolOutput::text("Reported."))
     }
@@ -99,8 +113,13 @@ impl Hook for Yield {
         state.turns += 1;
         match state.turns {
             _ if state.outcome.is_some() => return Ok(false),
-            turns if turns == budget => session.tell(Message::reminder("budget", "Your budget of requests is spent. Wrap up, and yield what you have.")),
-            turns if budget > 0 && turns > budget * 3 / 2 => bail!("It did not finish in {turns} requests (task.softRequestBudget)."),
+            turns if turns == budget => session.tell(Message::reminder(
+                "budget",
+                "Your budget of requests is spent. Wrap up, and yield what you have.",
+            )),
+            turns if budget > 0 && turns > budget * 3 / 2 => {
+                bail!("It did not finish in {turns} requests (task.softRequestBudget).")
+            }
             _ => {}
         }
         Ok(true)
@@ -135,14 +154,22 @@ impl Scheme for Results {
         let (id, path) = rest.split_once('/').unwrap_or((&rest, ""));
         let dir = self.0.upgrade().context("The session has ended.")?.workspace().artifacts.dir()?;
         let text = fs::read_text(&inside(&dir, &format!("{id}.md"))?)?;
-        let text = text.with_context(|| format!("No agent `{id}` has reported. `hub` with op \"list\" shows the agents."))?;
+        let text =
+            text.with_context(|| format!("No agent `{id}` has reported. `hub` with op \"list\" shows the agents."))?;
         if path.is_empty() {
             return Ok(Resource::Text(text));
         }
-        let whole: Value = serde_json::from_str(&text).ok().with_context(|| format!("{id}'s result is plain text; read agent://{id}"))?;
+        let whole: Value = serde_json::from_str(&text)
+            .ok()
+            .with_context(|| format!("{id}'s result is plain text; read agent://{id}"))?;
         let mut value = &whole;
         for key in path.split(['/', '.', '[', ']']).filter(|key| !key.is_empty()) {
-            let fields = || value.as_object().map(|fields| fields.keys().cloned().collect::<Vec<_>>().join(", ")).unwrap_or_default();
+            let fields = || {
+                value
+                    .as_object()
+                    .map(|fields| fields.keys().cloned().collect::<Vec<_>>().join(", "))
+                    .unwrap_or_default()
+            };
             let inner = value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?));
             value = inner.with_context(|| format!("{id}'s result has no `{key}` there. Fields: {}", fields()))?;
         }

@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use omp_core::{
     Tool, ToolContext, ToolOutput, ToolSpec, Workspace,
     model::ModelFacts,
-    settings::TASK_IN_BACKGROUND,
+    settings::{TASK_IN_BACKGROUND, TASK_ISOLATION},
     text,
     tool::{Access, Exposure, Tier, parse_args},
 };
@@ -36,7 +36,12 @@ impl Task {
 }
 
 /// Runs the agents together and returns their reports. They go on to a clean end even if this future is dropped.
-pub(crate) async fn run_inline(seat: &Seat, members: &[Arc<Member>], cancel: &CancellationToken, show: &(dyn Fn(String) + Send + Sync)) -> Result<Vec<child::Report>> {
+pub(crate) async fn run_inline(
+    seat: &Seat,
+    members: &[Arc<Member>],
+    cancel: &CancellationToken,
+    show: &(dyn Fn(String) + Send + Sync),
+) -> Result<Vec<child::Report>> {
     let spawn = |member: &Arc<Member>| {
         member.state.lock().cancel = cancel.child_token();
         let (team, member) = (seat.team.clone(), member.clone());
@@ -58,15 +63,24 @@ impl Tool for Task {
     }
 
     fn spec(&self, _: &ModelFacts) -> ToolSpec {
-        let agents: String = self.agents().iter().map(|agent| format!("\n{}: {}", agent.name, text::one_line(&agent.description, 300))).collect();
+        let agents: String = self
+            .agents()
+            .iter()
+            .map(|agent| format!("\n{}: {}", agent.name, text::one_line(&agent.description, 300)))
+            .collect();
         let description = format!(
             "Hand big, independent pieces of work to subagents, in parallel. Each sees only `context` and its `task`, so give it all it needs. Agents:{agents}"
         );
-        let (string, flag) = (json!({ "type": "string" }), |meaning| json!({ "type": "boolean", "description": meaning }));
+        let (string, flag) =
+            (json!({ "type": "string" }), |meaning| json!({ "type": "boolean", "description": meaning }));
         let item = json!({ "name": string, "agent": string, "task": string, "model": string, "isolated": flag("Work in a copy, merged at the end") });
         let tasks = json!({ "type": "array", "items": { "type": "object", "properties": item, "required": ["task"] } });
         let properties = json!({ "context": string, "tasks": tasks, "wait": flag("Block until they finish") });
-        ToolSpec::new("task", &description, json!({ "type": "object", "properties": properties, "required": ["tasks"] }))
+        ToolSpec::new(
+            "task",
+            &description,
+            json!({ "type": "object", "properties": properties, "required": ["tasks"] }),
+        )
     }
 
     fn exposure(&self) -> Exposure {
@@ -85,14 +99,25 @@ impl Tool for Task {
         ensure!(!items.is_empty(), "`tasks` is empty.");
         team.ensure_room(items.len())?;
         // Only the main agent is there to be woken later.
-        let waits = args["wait"].as_bool().unwrap_or(!context.workspace.config.settings.get(&TASK_IN_BACKGROUND)) || me.parent.is_some();
+        let waits = args["wait"].as_bool().unwrap_or(!context.workspace.config.settings.get(&TASK_IN_BACKGROUND))
+            || me.parent.is_some();
         let mut planned = Vec::new();
         for item in items {
             let mut assignment: Assignment = parse_args(item)?;
             ensure!(!assignment.task.trim().is_empty(), "Each entry of `tasks` needs a `task`.");
-            let fallback = agents.iter().find(|agent| agent.name == DEFAULT_AGENT).or(agents.first()).map_or(DEFAULT_AGENT, |agent| &agent.name);
-            let definition = definitions::find(&agents, if assignment.agent.is_empty() { fallback } else { &assignment.agent })?;
-            (assignment.agent, assignment.context) = (definition.name, args["context"].as_str().unwrap_or_default().to_owned());
+            ensure!(
+                !assignment.isolated || context.workspace.config.settings.get(&TASK_ISOLATION),
+                "The user has turned isolation off."
+            );
+            let fallback = agents
+                .iter()
+                .find(|agent| agent.name == DEFAULT_AGENT)
+                .or(agents.first())
+                .map_or(DEFAULT_AGENT, |agent| &agent.name);
+            let definition =
+                definitions::find(&agents, if assignment.agent.is_empty() { fallback } else { &assignment.agent })?;
+            (assignment.agent, assignment.context) =
+                (definition.name, args["context"].as_str().unwrap_or_default().to_owned());
             planned.push((assignment, waits || definition.blocking));
         }
 
@@ -104,7 +129,9 @@ impl Tool for Task {
             }
             if waits { inline.push(member) } else { background.push(member.id.clone()) }
         }
-        let reports = run_inline(&self.seat, &inline, &context.cancel, &|progress| (context.update)(ToolOutput::text(progress))).await?;
+        let reports =
+            run_inline(&self.seat, &inline, &context.cancel, &|progress| (context.update)(ToolOutput::text(progress)))
+                .await?;
         let started = (!background.is_empty()).then(|| {
             format!("Started {} in the background. Each result arrives as a message: do other work, or end your turn to wait. `hub` talks to or stops them.", background.join(", "))
         });

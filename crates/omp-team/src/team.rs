@@ -10,7 +10,11 @@ use crate::{
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use omp_agent::{Hook, Session};
-use omp_core::{Event, Tool, settings::{TASK_MAX_CONCURRENCY, TASK_MAX_DEPTH}, text};
+use omp_core::{
+    Event, Tool,
+    settings::{TASK_MAX_CONCURRENCY, TASK_MAX_DEPTH},
+    text,
+};
 use omp_discovery::AgentDefinition;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -65,10 +69,23 @@ pub(crate) struct Seat {
 impl Team {
     /// Gives a main session the `task` and `hub` tools, `agent://`, `/agents` and `/review`.
     pub fn attach(session: &Session) -> Arc<Self> {
-        let main = Member { id: MAIN.to_owned(), index: 0, assignment: Assignment::default(), parent: None, call_id: String::new(), state: Mutex::default() };
+        let main = Member {
+            id: MAIN.to_owned(),
+            index: 0,
+            assignment: Assignment::default(),
+            parent: None,
+            call_id: String::new(),
+            state: Mutex::default(),
+        };
         let (root, main) = (Arc::downgrade(&session.shared()), Arc::new(main));
         main.state.lock().session = root.clone();
-        let team = Arc::new(Self { root, main: main.clone(), state: Mutex::default(), changed: watch::Sender::new(()), merging: Default::default() });
+        let team = Arc::new(Self {
+            root,
+            main: main.clone(),
+            state: Mutex::default(),
+            changed: watch::Sender::new(()),
+            merging: Default::default(),
+        });
         team.seat(session, main, &["*".to_owned()]);
         session.workspace().add_scheme("agent", Arc::new(results::Results(team.root.clone())));
         session.workspace().add_scheme("history", Arc::new(overview::Histories(Arc::downgrade(&team))));
@@ -86,7 +103,8 @@ impl Team {
         let may_spawn = !spawns.is_empty() && (limit < 0 || (member.depth() as i64) < limit);
         let seat = Arc::new(Seat { team: self.clone(), member });
         let task = may_spawn.then(|| Arc::new(Task { seat: seat.clone(), spawns: spawns.to_vec() }) as Arc<dyn Tool>);
-        session.set_tools("subagents", task.into_iter().chain([Arc::new(Hub(seat.clone())) as Arc<dyn Tool>]).collect());
+        session
+            .set_tools("subagents", task.into_iter().chain([Arc::new(Hub(seat.clone())) as Arc<dyn Tool>]).collect());
         session.add_hook(seat);
     }
 
@@ -131,7 +149,8 @@ impl Team {
             return Ok(member.clone());
         }
         let stored = child::stored_assignment(&*self.root()?, id);
-        let (assignment, file) = stored.with_context(|| format!("There is no agent `{id}`. `hub` with op \"list\" names them."))?;
+        let (assignment, file) =
+            stored.with_context(|| format!("There is no agent `{id}`. `hub` with op \"list\" names them."))?;
         let member = self.add(id.to_owned(), assignment, self.main.clone(), "");
         let mut state = member.state.lock();
         (state.progress.stage, state.progress.file) = (Stage::Completed, Some(file));
@@ -149,7 +168,10 @@ impl Team {
     }
 
     pub(crate) fn ensure_room(&self, more: usize) -> Result<()> {
-        ensure!(self.state.lock().active + more <= MAX_ACTIVE, "At most {MAX_ACTIVE} subagents can be at work or waiting.");
+        ensure!(
+            self.state.lock().active + more <= MAX_ACTIVE,
+            "At most {MAX_ACTIVE} subagents can be at work or waiting."
+        );
         Ok(())
     }
 
@@ -161,16 +183,22 @@ impl Team {
         // Numbers name the artifacts in the same folder.
         let base = if base.starts_with(char::is_alphabetic) { base } else { format!("Agent{base}") };
         let is_free = |id: &String| {
-            !id.eq_ignore_ascii_case(MAIN) && !self.state.lock().by_id.contains_key(&id.to_lowercase()) && !dir.join(format!("{id}.jsonl")).exists()
+            !id.eq_ignore_ascii_case(MAIN)
+                && !self.state.lock().by_id.contains_key(&id.to_lowercase())
+                && !dir.join(format!("{id}.jsonl")).exists()
         };
-        let id = std::iter::once(base.clone()).chain((2..).map(|n| format!("{base}-{n}"))).find(is_free).expect("the numbers do not run out");
+        let id = std::iter::once(base.clone())
+            .chain((2..).map(|n| format!("{base}-{n}")))
+            .find(is_free)
+            .expect("the numbers do not run out");
         let member = self.add(id, assignment, parent.clone(), call_id);
         self.count_active(1);
         Ok(member)
     }
 
     pub(crate) fn places(&self, depth: usize, session: &Session) -> Arc<Semaphore> {
-        let limit = Some(session.config().settings.get(&TASK_MAX_CONCURRENCY)).filter(|limit| *limit > 0).unwrap_or(MAX_ACTIVE);
+        let limit =
+            Some(session.config().settings.get(&TASK_MAX_CONCURRENCY)).filter(|limit| *limit > 0).unwrap_or(MAX_ACTIVE);
         self.state.lock().places.entry(depth).or_insert_with(|| Arc::new(Semaphore::new(limit.min(MAX_ACTIVE)))).clone()
     }
 
@@ -180,7 +208,9 @@ impl Team {
             state.active = state.active.saturating_add_signed(change);
             state.active
         };
-        self.root.upgrade().inspect(|root| root.set_badge("agents", (active > 0).then(|| text::count(active, "agent"))));
+        self.root
+            .upgrade()
+            .inspect(|root| root.set_badge("agents", (active > 0).then(|| text::count(active, "agent"))));
     }
 
     pub(crate) fn set_stage(&self, member: &Member, stage: Stage) {
@@ -200,7 +230,11 @@ impl Team {
 
     /// Delivers a letter. An idle main agent wakes for it, and a finished subagent is revived in the background.
     pub(crate) fn post(self: &Arc<Self>, to: &Arc<Member>, letter: String) -> Result<()> {
-        ensure!(to.parent.is_none() || to.stage().is_active() || !to.assignment.isolated, "{} worked in a copy that is gone; start a new agent.", to.id);
+        ensure!(
+            to.parent.is_none() || to.stage().is_active() || !to.assignment.isolated,
+            "{} worked in a copy that is gone; start a new agent.",
+            to.id
+        );
         to.receive(letter)?;
         self.changed.send_replace(());
         if to.parent.is_some() && !to.stage().is_active() {

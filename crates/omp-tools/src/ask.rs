@@ -98,6 +98,10 @@ impl Tool for Ask {
         Exposure::Direct
     }
 
+    fn is_inherited(&self) -> bool {
+        false
+    }
+
     fn runs_alone(&self) -> bool {
         true
     }

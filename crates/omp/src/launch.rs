@@ -22,11 +22,21 @@ pub struct Launch {
     pub options: Options,
 }
 
+/// Adds what the command line has beyond the library.
+fn prepare(agent: &Agent, args: &RunArgs) {
+    agent.session().set_commands("providers", commands::providers::slash_commands());
+    agent.session().set_service_tier(args.service_tier.clone().filter(|tier| tier != "none"));
+}
+
+pub async fn serve_editor(args: &RunArgs, options: Options) -> Result<()> {
+    let (stopped, args) = (exit::stopped(args.max_time)?, args.clone());
+    omp_acp::serve(options, move |agent| prepare(agent, &args), async { stopped.await.into() }).await
+}
+
 impl Launch {
     pub fn new(args: RunArgs, options: Options) -> Result<Self> {
         let agent = Agent::assemble(&options)?;
-        agent.session().set_commands("providers", commands::providers::slash_commands());
-        agent.session().set_service_tier(args.service_tier.clone().filter(|tier| tier != "none"));
+        prepare(&agent, &args);
         Ok(Self { agent, args, options })
     }
 
@@ -65,6 +75,9 @@ pub async fn run(args: RunArgs) -> Result<()> {
     let mut options = args.options()?;
     if let Some(session) = &args.export {
         return commands::export(&options, session, args.messages.first());
+    }
+    if args.mode == Some(Mode::Acp) {
+        return serve_editor(&args, options).await;
     }
     if !args.allow_home && options.cwd.is_none() {
         leave_home(&mut options)?;

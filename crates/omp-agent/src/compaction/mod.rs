@@ -3,7 +3,7 @@
 mod carried;
 mod summary;
 
-pub use summary::summarize;
+pub use summary::{summarize, transcript};
 
 use crate::{Hook, Session, Verdict, tokens};
 use anyhow::{Context, Result, bail};
@@ -17,6 +17,7 @@ use omp_core::{
 };
 use omp_session::{Body, Item, Log, PRUNED};
 use serde_json::{Value, json};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use tokio_util::sync::CancellationToken;
 
@@ -144,6 +145,10 @@ pub struct AutoCompaction {
 
 #[async_trait]
 impl Hook for AutoCompaction {
+    fn for_child(self: Arc<Self>, _: &Session) -> Result<Option<Arc<dyn Hook>>> {
+        Ok(Some(Arc::new(Self::default())))
+    }
+
     async fn before_request(&self, session: &Session, cancel: &CancellationToken) -> Result<()> {
         let (settings, model) = (&session.config().settings, session.require_model()?);
         let (used, limit) = (session.context_tokens(), threshold(settings, &model));

@@ -13,7 +13,8 @@ const MAX_SUMMARY_TOKENS: u64 = 8192;
 /// A piece that is refused as too long is halved, down to this.
 const MIN_PIECE_BYTES: usize = 2000;
 
-fn transcript(messages: &[Arc<Message>]) -> String {
+/// The conversation as plain text, with long results and arguments cut.
+pub fn transcript(messages: &[Arc<Message>]) -> String {
     let mut lines = Vec::new();
     for message in messages.iter().filter_map(Message::for_model) {
         for block in message.content() {

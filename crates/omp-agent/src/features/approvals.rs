@@ -197,6 +197,10 @@ async fn request(
 
 #[async_trait]
 impl Hook for Approvals {
+    fn for_child(self: Arc<Self>, _: &Session) -> Result<Option<Arc<dyn Hook>>> {
+        Ok(Some(self))
+    }
+
     async fn admit_tool(&self, session: &Session, call: &Call, access: &Access) -> Result<()> {
         let (name, ui) = (call.tool.name(), session.ui());
         let mut ruling = self.rule(session.workspace(), name, access);

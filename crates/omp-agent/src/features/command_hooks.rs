@@ -13,6 +13,7 @@ use omp_core::{
 use omp_discovery::CommandHook;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use std::sync::Arc;
 use std::{process::Command, time::Duration};
 use tokio_util::sync::CancellationToken;
 
@@ -96,10 +97,6 @@ impl Answer {
 }
 
 impl CommandHooks {
-    pub fn for_subagent() -> Self {
-        Self { in_subagent: true, ..Self::default() }
-    }
-
     /// The hooks whose events omp never sends.
     pub fn unsupported(hooks: &[CommandHook]) -> impl Iterator<Item = &CommandHook> {
         hooks.iter().filter(|hook| !EVENTS.contains(&hook.event.as_str()))
@@ -195,6 +192,14 @@ impl CommandHooks {
 
 #[async_trait]
 impl Hook for CommandHooks {
+    fn for_child(self: Arc<Self>, _: &Session) -> Result<Option<Arc<dyn Hook>>> {
+        Ok(Some(Arc::new(Self {
+            hooks: Mutex::new(self.hooks.lock().clone()),
+            in_subagent: true,
+            state: Mutex::default(),
+        })))
+    }
+
     async fn on_switch(&self, _: &Session) {
         self.state.lock().started = false;
     }

@@ -42,6 +42,10 @@ fn fingerprint(reply: &AssistantMessage, results: &[Arc<Message>]) -> u64 {
 
 #[async_trait]
 impl Hook for LoopGuard {
+    fn for_child(self: Arc<Self>, _: &Session) -> Result<Option<Arc<dyn Hook>>> {
+        Ok(Some(Arc::new(Self::default())))
+    }
+
     async fn on_prompt(&self, _: &Session, _: &Prompt, _: &str, _: &CancellationToken) {
         self.0.lock().clear();
     }

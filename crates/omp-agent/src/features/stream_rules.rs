@@ -7,7 +7,10 @@ use omp_core::{
     AssistantMessage, Level, Message, StreamEvent,
     settings::{self, RuleContext, RuleInterrupt, RuleRepeat},
 };
-use omp_discovery::{Rule, stream_rules::Watcher};
+use omp_discovery::{
+    Rule,
+    stream_rules::{AstMatcher, Watcher},
+};
 use omp_session::Body;
 use parking_lot::Mutex;
 use std::{collections::HashMap, sync::Arc};
@@ -19,6 +22,7 @@ pub struct StreamRules(Mutex<State>);
 #[derive(Default)]
 struct State {
     rules: Vec<Rule>,
+    matcher: Option<AstMatcher>,
     watcher: Option<Watcher>,
     /// The tool of each call in the reply, by its place.
     tools: HashMap<usize, String>,
@@ -30,8 +34,10 @@ struct State {
 }
 
 impl StreamRules {
-    pub fn set_rules(&self, rules: Vec<Rule>) {
-        self.0.lock().rules = rules;
+    /// `matcher` judges their `astCondition`s.
+    pub fn set_rules(&self, rules: Vec<Rule>, matcher: AstMatcher) {
+        let mut state = self.0.lock();
+        (state.rules, state.matcher) = (rules, Some(matcher));
     }
 }
 
@@ -45,7 +51,8 @@ impl State {
             |rule: &Rule| gap.is_some_and(|gap| self.turns - self.fired_at.get(&rule.name).unwrap_or(&0) >= gap);
         let armed: Vec<_> =
             self.rules.iter().filter(|rule| !spent.contains(&rule.name) || has_rested(rule)).cloned().collect();
-        self.watcher = (settings.get(&settings::TTSR_ENABLED) && !armed.is_empty()).then(|| Watcher::new(&armed));
+        let matcher = self.matcher.filter(|_| settings.get(&settings::TTSR_ENABLED) && !armed.is_empty());
+        self.watcher = matcher.map(|matcher| Watcher::new(&armed).with_ast_matcher(matcher));
         (self.tools, self.fired, self.cut) = Default::default();
     }
 

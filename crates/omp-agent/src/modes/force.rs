@@ -34,7 +34,10 @@ impl Hook for Force {
         if let Some((tool, due)) = &mut *self.0.lock() {
             *due = true;
             if session.tool_specs().iter().all(|spec| spec.name != *tool) {
-                session.tell(Message::reminder("force", format_args!("The user wants `{tool}` used now.\n\n{}", session.look_up_tool(tool))));
+                session.tell(Message::reminder(
+                    "force",
+                    format_args!("The user wants `{tool}` used now.\n\n{}", session.look_up_tool(tool)),
+                ));
             }
         }
     }

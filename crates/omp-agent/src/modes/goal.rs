@@ -67,7 +67,12 @@ fn spent(session: &Session) -> u64 {
 impl Pursuit {
     fn describe(&self) -> String {
         let budget = self.token_budget.map_or("no budget".to_owned(), |budget| format!("a budget of {budget}"));
-        format!("Goal ({}): {}\n\n{} tokens used, {budget}.", json!(self.status).as_str().unwrap_or_default(), self.objective, self.tokens_used)
+        format!(
+            "Goal ({}): {}\n\n{} tokens used, {budget}.",
+            json!(self.status).as_str().unwrap_or_default(),
+            self.objective,
+            self.tokens_used
+        )
     }
 
     fn is_over_budget(&self) -> bool {
@@ -76,12 +81,17 @@ impl Pursuit {
 }
 
 pub(super) fn command() -> SlashCommand {
-    SlashCommand::new("goal", "[objective|budget N|pause|resume|drop]", "Keep working until an objective is met", |session, args| async move {
-        let goal = mode::<Goal>(&session);
-        let outcome = goal.command(&session, &args);
-        goal.save(&session);
-        outcome
-    })
+    SlashCommand::new(
+        "goal",
+        "[objective|budget N|pause|resume|drop]",
+        "Keep working until an objective is met",
+        |session, args| async move {
+            let goal = mode::<Goal>(&session);
+            let outcome = goal.command(&session, &args);
+            goal.save(&session);
+            outcome
+        },
+    )
 }
 
 impl Goal {
@@ -94,7 +104,10 @@ impl Goal {
     /// A goal comes back paused: opening a session must not start spending.
     fn restore(self: &Arc<Self>, session: &Session) {
         let mut pursuit = session.with_log(|log| Pursuit::deserialize(log.branch().custom.get(STATE)?).ok());
-        pursuit.iter_mut().filter(|pursuit| pursuit.status == Status::Active).for_each(|pursuit| pursuit.status = Status::Paused);
+        pursuit
+            .iter_mut()
+            .filter(|pursuit| pursuit.status == Status::Active)
+            .for_each(|pursuit| pursuit.status = Status::Paused);
         if pursuit.is_some() {
             session.set_tools("goal", vec![self.clone()]);
         }
@@ -104,7 +117,9 @@ impl Goal {
 
     fn show(&self, session: &Session) {
         let badge = self.0.lock().pursuit.as_ref().and_then(|pursuit| match (pursuit.status, pursuit.token_budget) {
-            (Status::Active, Some(budget)) => Some(format!("goal {}/{}", tokens::short(pursuit.tokens_used), tokens::short(budget))),
+            (Status::Active, Some(budget)) => {
+                Some(format!("goal {}/{}", tokens::short(pursuit.tokens_used), tokens::short(budget)))
+            }
             (Status::Active, None) => Some("goal".to_owned()),
             (Status::Paused | Status::BudgetLimited, _) => Some("goal paused".to_owned()),
             (Status::Complete, _) => None,
@@ -127,7 +142,9 @@ impl Goal {
             ("" | "status" | "show", "") => {}
             ("budget", amount) if !amount.contains(' ') => {
                 let positive = amount.replace([',', '_'], "").parse().ok().filter(|tokens| *tokens > 0);
-                let budget = (amount != "off").then(|| positive.context("Write /goal budget 200000, or /goal budget off.")).transpose()?;
+                let budget = (amount != "off")
+                    .then(|| positive.context("Write /goal budget 200000, or /goal budget off."))
+                    .transpose()?;
                 let Some(pursuit) = &mut state.pursuit else {
                     state.next_budget = budget;
                     return Outcome::output("The budget applies to the next goal.");
@@ -135,22 +152,31 @@ impl Goal {
                 pursuit.token_budget = budget;
             }
             ("pause", "") => state.pursuit.as_mut().context(NONE)?.status = Status::Paused,
-            ("drop" | "off" | "clear", "") => return state.pursuit.take().context(NONE).and(Outcome::output("The goal is dropped.")),
+            ("drop" | "off" | "clear", "") => {
+                return state.pursuit.take().context(NONE).and(Outcome::output("The goal is dropped."));
+            }
             ("resume", "") => {
                 let pursuit = state.pursuit.as_mut().context(NONE)?;
                 if pursuit.is_over_budget() {
                     bail!("The budget is spent. Raise it with /goal budget N, or lift it with /goal budget off.");
                 }
-                (pursuit.status, state.counted, state.idle_answers, state.wrap_up_turns) = (Status::Active, spent(session), 0, None);
+                (pursuit.status, state.counted, state.idle_answers, state.wrap_up_turns) =
+                    (Status::Active, spent(session), 0, None);
                 return Ok(Outcome::Send(format!("Go on with the goal: {}", pursuit.objective).into()));
             }
-            _ if !session.config().settings.get(&GOAL_ENABLED) => bail!("Goals are off. Turn them on with: omp config set goal.enabled true"),
+            _ if !session.config().settings.get(&GOAL_ENABLED) => {
+                bail!("Goals are off. Turn them on with: omp config set goal.enabled true")
+            }
             _ => {
-                let pursuit = Pursuit { objective: args.to_owned(), token_budget: state.next_budget, ..Pursuit::default() };
+                let pursuit =
+                    Pursuit { objective: args.to_owned(), token_budget: state.next_budget, ..Pursuit::default() };
                 *state = State { pursuit: Some(pursuit), counted: spent(session), ..State::default() };
                 session.set_tools("goal", vec![self.clone()]);
                 session.allow_tool("goal");
-                session.tell(Message::reminder("goal", format_args!("The user's next message is a goal: keep working until it is met. {HOW_TO_END}")));
+                session.tell(Message::reminder(
+                    "goal",
+                    format_args!("The user's next message is a goal: keep working until it is met. {HOW_TO_END}"),
+                ));
                 return Ok(Outcome::Send(args.into()));
             }
         }
@@ -178,8 +204,12 @@ impl Hook for Goal {
                 state.idle_answers = if reply.tool_calls().next().is_some() { 0 } else { state.idle_answers + 1 };
                 if pursuit.is_over_budget() {
                     (pursuit.status, state.wrap_up_turns) = (Status::BudgetLimited, Some(WRAP_UP_TURNS));
-                    session.notify(Level::Warning, "The goal's budget is spent. /goal budget N and /goal resume go on.");
-                    session.tell(Message::reminder("goal", "The goal's budget is spent. Start nothing new: say what is done and what remains."));
+                    session
+                        .notify(Level::Warning, "The goal's budget is spent. /goal budget N and /goal resume go on.");
+                    session.tell(Message::reminder(
+                        "goal",
+                        "The goal's budget is spent. Start nothing new: say what is done and what remains.",
+                    ));
                 }
             }
         }
@@ -190,19 +220,33 @@ impl Hook for Goal {
     async fn on_idle(&self, session: &Session, _: &CancellationToken) {
         let state = &mut *self.0.lock();
         // A subagent's result will wake the model.
-        let Some(pursuit) = state.pursuit.as_mut().filter(|pursuit| pursuit.status == Status::Active && !session.is_held()) else { return };
+        let Some(pursuit) =
+            state.pursuit.as_mut().filter(|pursuit| pursuit.status == Status::Active && !session.is_held())
+        else {
+            return;
+        };
         if state.idle_answers >= MAX_IDLE_ANSWERS {
             pursuit.status = Status::Paused;
-            return session.notify(Level::Warning, "The goal is paused: the model keeps answering without doing anything. /goal resume goes on.");
+            return session.notify(
+                Level::Warning,
+                "The goal is paused: the model keeps answering without doing anything. /goal resume goes on.",
+            );
         }
-        session.wake(Message::reminder("goal", format_args!("The goal still stands; go on with it. {HOW_TO_END}\n\n{}", pursuit.objective)));
+        session.wake(Message::reminder(
+            "goal",
+            format_args!("The goal still stands; go on with it. {HOW_TO_END}\n\n{}", pursuit.objective),
+        ));
     }
 
     async fn after_run(&self, session: &Session, completed: bool) {
         {
             let state = &mut *self.0.lock();
             state.wrap_up_turns = None;
-            state.pursuit.iter_mut().filter(|pursuit| !completed && pursuit.status == Status::Active).for_each(|pursuit| pursuit.status = Status::Paused);
+            state
+                .pursuit
+                .iter_mut()
+                .filter(|pursuit| !completed && pursuit.status == Status::Active)
+                .for_each(|pursuit| pursuit.status = Status::Paused);
         }
         self.save(session);
     }
@@ -216,7 +260,11 @@ impl Tool for Goal {
 
     fn spec(&self, _: &ModelFacts) -> ToolSpec {
         let parameters = json!({ "type": "object", "properties": { "op": { "type": "string", "enum": ["get", "complete", "pause"] } }, "required": ["op"] });
-        ToolSpec::new("goal", "The user's goal: op get, complete or pause. `get` shows it with its token budget.", parameters)
+        ToolSpec::new(
+            "goal",
+            "The user's goal: op get, complete or pause. `get` shows it with its token budget.",
+            parameters,
+        )
     }
 
     fn exposure(&self) -> Exposure {

@@ -39,10 +39,19 @@ pub(super) fn command() -> SlashCommand {
     SlashCommand::new("plan", "[task|approve|off]", "Plan before anything is changed", |session, args| async move {
         let plan = mode::<Plan>(&session);
         match (args.as_str(), plan.is_on()) {
-            ("" | "off", true) => plan.leave(&session, "Plan mode is off; the user has not approved a plan.").await.and(Outcome::output("Plan mode is off.")),
+            ("" | "off", true) => plan
+                .leave(&session, "Plan mode is off; the user has not approved a plan.")
+                .await
+                .and(Outcome::output("Plan mode is off.")),
             ("off" | "approve", false) => bail!("Plan mode is not on."),
-            ("approve", true) => plan.leave(&session, "Plan mode is off.").await.map(|()| Outcome::Send("The plan is approved. Carry it out.".into())),
-            ("", false) => plan.enter(&session).await.and(Outcome::output("Plan mode is on: nothing is changed until you approve a plan.")),
+            ("approve", true) => plan
+                .leave(&session, "Plan mode is off.")
+                .await
+                .map(|()| Outcome::Send("The plan is approved. Carry it out.".into())),
+            ("", false) => plan
+                .enter(&session)
+                .await
+                .and(Outcome::output("Plan mode is on: nothing is changed until you approve a plan.")),
             (task, true) => Ok(Outcome::Send(task.into())),
             (task, false) => plan.enter(&session).await.map(|()| Outcome::Send(task.into())),
         }
@@ -70,8 +79,10 @@ impl Plan {
     }
 
     async fn enter(&self, session: &Session) -> Result<()> {
-        let (planner, current) = (session.models().role("plan").await.context("The plan model cannot be used")?, session.require_model()?);
-        let planning = Planning { return_to: planner.is_some().then(|| format!("{}:{}", current.selector(), session.thinking())) };
+        let (planner, current) =
+            (session.models().role("plan").await.context("The plan model cannot be used")?, session.require_model()?);
+        let planning =
+            Planning { return_to: planner.is_some().then(|| format!("{}:{}", current.selector(), session.thinking())) };
         session.record(Body::custom(STATE, json!(planning)));
         self.set(session, Some(planning));
         planner.into_iter().for_each(|planner| session.set_model(planner));
@@ -80,7 +91,8 @@ impl Plan {
 
     async fn leave(&self, session: &Session, note: &str) -> Result<()> {
         let back_to = self.0.lock().as_ref().and_then(|planning| planning.return_to.clone());
-        let model: Option<Selected> = if let Some(selector) = back_to { Some(session.models().resolve(&selector, None).await?) } else { None };
+        let model: Option<Selected> =
+            if let Some(selector) = back_to { Some(session.models().resolve(&selector, None).await?) } else { None };
         model.into_iter().for_each(|model| session.set_model(model));
         self.set(session, None);
         session.record(Body::custom(STATE, json!(null)));
@@ -93,7 +105,9 @@ impl Plan {
     fn judge(&self, access: &Access) -> Result<()> {
         let only_reads = |(command, _): &(String, _)| Script::parse(command).is_ok_and(|script| script.is_read_only());
         if self.is_on() && access.tier != Tier::Read && !access.shell.as_ref().is_some_and(only_reads) {
-            bail!("Plan mode is on, and this call could change the project. Use calls that only read, then answer with your plan.");
+            bail!(
+                "Plan mode is on, and this call could change the project. Use calls that only read, then answer with your plan."
+            );
         }
         Ok(())
     }
@@ -112,18 +126,25 @@ impl Plan {
                 tokio::spawn(async move {
                     session.idle().await;
                     let fresh = session.new_conversation(Some(session.status().id)).await;
-                    let started = fresh.and_then(|()| session.send(format!("Carry out this approved plan.\n\n{plan}"), Delivery::FollowUp));
+                    let started = fresh.and_then(|()| {
+                        session.send(format!("Carry out this approved plan.\n\n{plan}"), Delivery::FollowUp)
+                    });
                     started.inspect_err(|error| session.notify(Level::Error, format!("{error:#}"))).ok();
                     drop(hold);
                 });
             }
             Some(_) => {
-                if let Some(wish) = ui.input(Input::new("What should change in the plan?")).await.filter(|wish| !wish.trim().is_empty()) {
+                if let Some(wish) =
+                    ui.input(Input::new("What should change in the plan?")).await.filter(|wish| !wish.trim().is_empty())
+                {
                     session.send(wish, Delivery::FollowUp)?;
                 }
             }
             None if ui.is_interactive() => {}
-            None => session.notify(Level::Warning, "Plan mode: nothing was changed. To carry the plan out: omp -p -c \"/plan approve\""),
+            None => session.notify(
+                Level::Warning,
+                "Plan mode: nothing was changed. To carry the plan out: omp -p -c \"/plan approve\"",
+            ),
         }
         Ok(())
     }
@@ -131,8 +152,15 @@ impl Plan {
 
 /// Whether the last word on plan mode that the model can still see is that it is on.
 fn is_told(session: &Session) -> bool {
-    let kind = |message: &Message| if let Message::Custom(custom) = message { Some(custom.custom_type.clone()) } else { None };
-    session.messages().iter().rev().filter_map(|message| kind(message)).find(|kind| kind.starts_with(REMINDER)).is_some_and(|kind| kind == REMINDER)
+    let kind =
+        |message: &Message| if let Message::Custom(custom) = message { Some(custom.custom_type.clone()) } else { None };
+    session
+        .messages()
+        .iter()
+        .rev()
+        .filter_map(|message| kind(message))
+        .find(|kind| kind.starts_with(REMINDER))
+        .is_some_and(|kind| kind == REMINDER)
 }
 
 #[async_trait]

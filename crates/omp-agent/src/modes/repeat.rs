@@ -22,32 +22,41 @@ struct Looping {
 }
 
 pub(super) fn command() -> SlashCommand {
-    SlashCommand::new("loop", "[N|30m|2h] [prompt]", "Repeat a prompt, N times or for a while", |session, args| async move {
-        let (repeat, (word, rest)) = (mode::<Repeat>(&session), first_word(&args));
-        if args == "off" || (args.is_empty() && repeat.0.lock().is_some()) {
-            repeat.set(&session, None);
-            return Outcome::output("The loop is off.");
-        }
-        let (mut looping, mut prompt) = (Looping::default(), rest);
-        match word.parse::<i64>() {
-            Ok(rounds) => {
-                ensure!(rounds > 0, "The number of rounds must be at least 1.");
-                looping.rounds = Some(rounds.unsigned_abs());
+    SlashCommand::new(
+        "loop",
+        "[N|30m|2h] [prompt]",
+        "Repeat a prompt, N times or for a while",
+        |session, args| async move {
+            let (repeat, (word, rest)) = (mode::<Repeat>(&session), first_word(&args));
+            if args == "off" || (args.is_empty() && repeat.0.lock().is_some()) {
+                repeat.set(&session, None);
+                return Outcome::output("The loop is off.");
             }
-            Err(_) if word.starts_with(|c: char| c.is_ascii_digit()) => looping.duration = Some(text::parse_duration(&word)?),
-            Err(_) => prompt = &args,
-        }
-        repeat.set(&session, Some(looping));
-        match prompt {
-            "" => Outcome::output("Your next prompt will be repeated. Interrupting, or /loop, ends that."),
-            prompt => Ok(Outcome::Send(prompt.into())),
-        }
-    })
+            let (mut looping, mut prompt) = (Looping::default(), rest);
+            match word.parse::<i64>() {
+                Ok(rounds) => {
+                    ensure!(rounds > 0, "The number of rounds must be at least 1.");
+                    looping.rounds = Some(rounds.unsigned_abs());
+                }
+                Err(_) if word.starts_with(|c: char| c.is_ascii_digit()) => {
+                    looping.duration = Some(text::parse_duration(&word)?)
+                }
+                Err(_) => prompt = &args,
+            }
+            repeat.set(&session, Some(looping));
+            match prompt {
+                "" => Outcome::output("Your next prompt will be repeated. Interrupting, or /loop, ends that."),
+                prompt => Ok(Outcome::Send(prompt.into())),
+            }
+        },
+    )
 }
 
 impl Repeat {
     fn set(&self, session: &Session, looping: Option<Looping>) {
-        let badge = |looping: &Looping| format!("loop {}{}", looping.round, looping.rounds.map_or(String::new(), |rounds| format!("/{rounds}")));
+        let badge = |looping: &Looping| {
+            format!("loop {}{}", looping.round, looping.rounds.map_or(String::new(), |rounds| format!("/{rounds}")))
+        };
         session.set_badge("loop", looping.as_ref().map(badge));
         *self.0.lock() = looping;
     }
@@ -66,9 +75,11 @@ impl Hook for Repeat {
         // A round ends only when its subagents have reported.
         let looping = self.0.lock().take_if(|looping| looping.started.is_some() && !session.is_held());
         let Some(Looping { started: Some((prompt, since)), rounds, duration, round }) = looping else { return };
-        let goes_on = rounds.is_none_or(|rounds| round < rounds) && duration.is_none_or(|duration| since.elapsed() < duration);
+        let goes_on =
+            rounds.is_none_or(|rounds| round < rounds) && duration.is_none_or(|duration| since.elapsed() < duration);
         if goes_on && session.send(prompt.clone(), Delivery::FollowUp).is_ok() {
-            return self.set(session, Some(Looping { started: Some((prompt, since)), rounds, duration, round: round + 1 }));
+            return self
+                .set(session, Some(Looping { started: Some((prompt, since)), rounds, duration, round: round + 1 }));
         }
         self.set(session, None);
         session.notify(Level::Info, format!("The loop ended after {}.", text::count(round as usize, "round")));

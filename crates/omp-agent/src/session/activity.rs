@@ -150,6 +150,11 @@ impl Session {
         Hold(self.shared())
     }
 
+    /// Whether background work will wake the session.
+    pub fn is_held(&self) -> bool {
+        self.activity.borrow().holds > 0
+    }
+
     /// Waits until nothing is going on.
     pub async fn idle(&self) {
         drop(self.activity.subscribe().wait_for(|activity| activity.current.is_none()).await);

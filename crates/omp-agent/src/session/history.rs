@@ -22,6 +22,11 @@ impl Session {
         read(&self.state.lock().log)
     }
 
+    /// Takes the log out of a session that has been closed.
+    pub fn take_log(&self) -> Log {
+        std::mem::replace(&mut self.state.lock().log, Log::new(&Default::default(), None))
+    }
+
     /// The live context, oldest first.
     pub fn messages(&self) -> Vec<Arc<Message>> {
         self.with_log(|log| log.branch().messages())
@@ -171,6 +176,9 @@ impl Session {
     pub(crate) async fn adopt(&self, log: Log, _turn: &Turn) -> Result<()> {
         // Leaving would lose what the disk has not taken yet.
         self.state.lock().log.save()?;
+        for hook in self.hooks().iter() {
+            hook.before_switch(self).await;
+        }
         self.workspace.artifacts.reset(log.artifact_dir());
         {
             let mut state = self.state.lock();

@@ -1,11 +1,23 @@
 //! The session as its tools see it.
 
 use super::Session;
+use crate::gate;
 use async_trait::async_trait;
-use omp_core::{Message, ToolOutput, Ui, id, model::ModelFacts, tool::ToolHost};
+use omp_core::{Message, Tool, ToolOutput, Ui, id, model::ModelFacts, tool::ToolHost};
 use serde_json::Value;
 use std::{path::PathBuf, sync::Arc};
 use tokio_util::sync::CancellationToken;
+
+fn call_id() -> String {
+    format!("call_{}", id::random_hex(8))
+}
+
+impl Session {
+    /// Runs a tool that the model is not offered, through the gate.
+    pub async fn run_tool(&self, tool: Arc<dyn Tool>, args: Value, cancel: &CancellationToken) -> ToolOutput {
+        gate::pass(self, &call_id(), Ok(tool), args, cancel).await
+    }
+}
 
 #[async_trait]
 impl ToolHost for Session {
@@ -40,6 +52,6 @@ impl ToolHost for Session {
     }
 
     async fn call_tool(&self, name: &str, args: Value, cancel: CancellationToken) -> ToolOutput {
-        crate::gate::pass(self, &format!("call_{}", id::random_hex(8)), name, args, &cancel).await
+        gate::pass(self, &call_id(), gate::find(self, name), args, &cancel).await
     }
 }

@@ -35,6 +35,7 @@ pub struct Parts {
 
 pub struct Session {
     me: Weak<Self>,
+    agent: String,
     workspace: Arc<Workspace>,
     models: Arc<Models>,
     budget: Arc<Budget>,
@@ -54,6 +55,7 @@ struct State {
     thinking: ThinkingLevel,
     service_tier: Option<String>,
     instructions: String,
+    role_instructions: String,
     /// The instructions with the facts of the workspace, fixed at the first request.
     system: Option<Arc<str>>,
     hooks: Arc<[Arc<dyn Hook>]>,
@@ -84,8 +86,33 @@ pub struct Status {
 
 impl Session {
     pub fn new(parts: Parts) -> Arc<Self> {
+        parts.workspace.artifacts.reset(parts.log.artifact_dir());
+        Self::named(omp_discovery::MAIN_AGENT, parts)
+    }
+
+    /// A subagent of the kind `agent`, with this session's tools, hooks, budget and front end. It has no model yet.
+    pub fn child(&self, agent: &str, cwd: PathBuf, log: Log) -> anyhow::Result<Arc<Self>> {
+        let (workspace, location) = (Arc::new(self.workspace.for_child(cwd)), self.location.clone());
+        let child = Self::named(
+            agent,
+            Parts { workspace, models: self.models.clone(), budget: self.budget.clone(), location, log },
+        );
+        *child.tools.lock() = self.tools.lock().for_child();
+        child.set_ui(self.ui());
+        child.set_service_tier(self.service_tier());
+        for hook in self.hooks().iter() {
+            hook.clone().for_child(&child)?.into_iter().for_each(|hook| child.add_hook(hook));
+        }
+        Ok(child)
+    }
+
+    /// The kind of subagent, or `main`.
+    pub fn agent(&self) -> &str {
+        &self.agent
+    }
+
+    fn named(agent: &str, parts: Parts) -> Arc<Self> {
         let Parts { workspace, models, budget, location, log } = parts;
-        workspace.artifacts.reset(log.artifact_dir());
         let state = State {
             log,
             queue: Default::default(),
@@ -93,6 +120,7 @@ impl Session {
             thinking: workspace.config.settings.get(&omp_core::settings::DEFAULT_THINKING_LEVEL),
             service_tier: None,
             instructions: crate::SYSTEM_PROMPT.to_owned(),
+            role_instructions: String::new(),
             system: None,
             hooks: Arc::new([]),
             commands: Vec::new(),
@@ -104,6 +132,7 @@ impl Session {
         let (state, tools, activity, bus) = (Mutex::new(state), Mutex::default(), watch::Sender::default(), Bus::new());
         let session = Arc::new_cyclic(|me| Self {
             me: me.clone(),
+            agent: agent.to_owned(),
             workspace,
             models,
             budget,
@@ -193,7 +222,8 @@ impl Session {
         self.bus.is_congested()
     }
 
-    pub(crate) async fn drained(&self) {
+    /// Waits until every subscriber has caught up.
+    pub async fn drained(&self) {
         self.bus.drained().await;
     }
 
@@ -250,9 +280,7 @@ impl Session {
     /// Replaces tools of the program that drives the session. They are stated at once, whatever tools the user chose.
     pub fn set_host_tools(&self, group: &str, tools: Vec<Arc<dyn Tool>>) {
         let mut registry = self.tools.lock();
-        if let ToolChoice::Only(names) = &mut registry.choice {
-            names.extend(tools.iter().map(|tool| tool.name().to_owned()));
-        }
+        tools.iter().for_each(|tool| registry.allow(tool.name()));
         registry.set_group(group, tools);
         registry.reopen_offer();
     }
@@ -266,6 +294,11 @@ impl Session {
         let mut tools = self.tools.lock();
         tools.choice = choice;
         tools.reopen_offer();
+    }
+
+    /// Adds a tool to those that the user chose.
+    pub fn allow_tool(&self, name: &str) {
+        self.tools.lock().allow(name);
     }
 
     pub fn tool_choice(&self) -> ToolChoice {

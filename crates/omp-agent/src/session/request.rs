@@ -35,6 +35,12 @@ impl Session {
         (state.instructions, state.system) = (instructions, None);
     }
 
+    /// What makes a subagent differ from its parent. It comes last, so that all else is a shared prefix.
+    pub fn set_role_instructions(&self, instructions: String) {
+        let mut state = self.state.lock();
+        (state.role_instructions, state.system) = (instructions, None);
+    }
+
     pub fn system_prompt(&self) -> Arc<str> {
         let mut state = self.state.lock();
         if let Some(system) = &state.system {
@@ -47,9 +53,11 @@ impl Session {
         let date = date_of(&state.log.header().timestamp);
         let (instructions, cwd, system) =
             (state.instructions.trim_end(), workspace.cwd.display(), std::env::consts::OS);
-        let prompt =
-            format!("{instructions}\n\nWorking directory: {cwd}{extra}\nSystem: {system}. Date: {date} (UTC).");
-        state.system.insert(prompt.into()).clone()
+        let prompt = format!(
+            "{instructions}\n\nWorking directory: {cwd}{extra}\nSystem: {system}. Date: {date} (UTC).\n\n{}",
+            state.role_instructions
+        );
+        state.system.insert(prompt.trim_end().into()).clone()
     }
 
     /// The tool definitions that the next request carries.

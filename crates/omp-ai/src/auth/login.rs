@@ -69,7 +69,7 @@ impl Models {
     }
 
     /// The address is always shown too, so a browser that does not start is no error.
-    fn open_browser(&self, url: &str) {
+    pub fn open_browser(&self, url: &str) {
         let env = &self.config.env;
         let has_screen = env.real("DISPLAY").or(env.real("WAYLAND_DISPLAY")).is_some();
         let usual = if cfg!(target_os = "macos") { Some("open") } else { has_screen.then_some("xdg-open") };

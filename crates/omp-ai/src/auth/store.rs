@@ -104,7 +104,7 @@ impl Models {
         Ok(rows.iter().filter_map(|row| serde_json::from_value(row.clone()).ok()).filter(is_allowed).collect())
     }
 
-    pub(crate) async fn reread_stored(&self) {
+    pub async fn reread_stored(&self) {
         if let Some((_, until)) = &mut *self.keyring.stored.lock().await {
             *until = Instant::now();
         }

@@ -11,8 +11,6 @@ use std::ffi::OsString;
 
 /// Subcommands of Oh My Pi that this program lacks. They are refused, so that none is taken for a prompt.
 const UNSUPPORTED: &[&str] = &[
-    "acp",
-    "agents",
     "auth-broker",
     "auth-gateway",
     "bench",
@@ -32,7 +30,6 @@ const UNSUPPORTED: &[&str] = &[
     "join",
     "list",
     "marketplace",
-    "mcp",
     "models",
     "plugin",
     "ps",
@@ -73,14 +70,14 @@ fn first_word<'a>(flags: &clap::Command, argv: &'a [OsString]) -> Option<&'a str
     while let Some(word) = words.next() {
         let Some(name) = word.strip_prefix('-') else { return Some(word) };
         let is_named = |flag: &&clap::Arg| match name.strip_prefix('-') {
-            Some(long) => flag.get_long() == Some(long),
+            Some(long) => flag.get_long() == long.split('=').next(),
             None => flag.get_short().is_some_and(|short| name.ends_with(short)),
         };
         let flag = flags.get_arguments().find(is_named);
         if word == "--" || flag.is_some_and(|flag| ["print", "mode"].contains(&flag.get_id().as_str())) {
             return None;
         }
-        if flag.is_some_and(|flag| flag.get_action().takes_values()) {
+        if flag.is_some_and(|flag| flag.get_action().takes_values()) && !name.contains('=') {
             words.next_if(|value| !value.starts_with('-'));
         }
     }
@@ -101,9 +98,13 @@ fn refusal(word: &str) -> Option<String> {
 }
 
 /// Exits on `--help`, `--version` or a mistake.
-pub fn parse(argv: Vec<OsString>) -> Invocation {
+pub fn parse(mut argv: Vec<OsString>) -> Invocation {
     // A prompt needs only the flags, and building every subcommand takes time.
     let flags = RunArgs::augment_args(clap::Command::new("omp")).args_override_self(true);
+    // `omp acp` takes every flag of a run, also after its name.
+    if argv.get(1).is_some_and(|word| word == "acp") {
+        argv[1] = "--mode=acp".into();
+    }
     let word = first_word(&flags, &argv).filter(|word| word.len() < 30 && !word.contains(' '));
     if !word.is_some_and(|word| word == "help" || Command::has_subcommand(word)) {
         if let Some(refusal) = word.and_then(refusal) {

@@ -20,6 +20,7 @@ pub enum Mode {
     Json,
     Rpc,
     RpcUi,
+    Acp,
 }
 
 #[derive(Args, Clone, Default)]
@@ -200,7 +201,7 @@ impl RunArgs {
             tools: match &self.tools {
                 Some(tools) => ToolChoice::Only(names(tools)),
                 None if self.no_tools => ToolChoice::Only(Vec::new()),
-                None => ToolChoice::All,
+                None => ToolChoice::default(),
             },
             system_prompt: prompt(&self.system_prompt)?,
             append_system_prompt: prompt(&self.append_system_prompt)?,

@@ -1,7 +1,9 @@
 //! The subcommands.
 
+mod agents;
 mod config;
 mod doctor;
+mod mcp;
 pub mod providers;
 mod sessions;
 mod stats;
@@ -23,6 +25,13 @@ use std::sync::Arc;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Serve an editor over the Agent Client Protocol; takes the flags of a run
+    Acp,
+    /// Manage MCP servers, or be one
+    Mcp(mcp::Args),
+    /// Manage the definitions of subagents
+    #[command(subcommand)]
+    Agents(agents::Action),
     /// Read and change settings
     Config(config::Args),
     #[command(flatten)]
@@ -57,6 +66,9 @@ pub fn load_config(options: &Options) -> Result<Arc<Config>> {
 pub async fn run(command: Command, args: &RunArgs) -> Result<()> {
     let options = args.options()?;
     match command {
+        Command::Acp => crate::launch::serve_editor(args, options).await,
+        Command::Mcp(args) => mcp::run(args, options).await,
+        Command::Agents(action) => agents::run(action, &options),
         Command::Config(args) => config::run(args, &options),
         Command::Providers(command) => providers::run(command, load_config(&options)?).await,
         Command::Read { path } => read(options, &path).await,

@@ -14,6 +14,7 @@ use omp_core::{
 };
 use omp_sdk::{Agent, Delivery, Prompt};
 use omp_session::TitleSource;
+use omp_team::Team;
 use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -204,6 +205,13 @@ impl Server {
             "set_host_tools" => self.set_tools(field(command, "tools")?)?,
             "set_host_uri_schemes" => self.set_schemes(field(command, "schemes")?)?,
 
+            "set_subagent_subscription" => {
+                self.team()?.set_reporting(field(command, "level")?);
+                json!({ "level": command["level"] })
+            }
+            "get_subagents" => json!({ "subagents": self.team()?.members().iter().map(|member| member.snapshot()).collect::<Vec<_>>() }),
+            "get_subagent_messages" => state::subagent_messages(&*self.team()?, command)?,
+
             "bash" => self.run_shell(&field::<String>(command, "command")?).await?,
             "abort_bash" => {
                 std::mem::take(&mut *self.shells.lock()).cancel();
@@ -218,6 +226,10 @@ impl Server {
             "export_html" => json!({ "path": session.with_log(|log| omp_session::export::write(log, session.config(), command["outputPath"].as_str()))? }),
             _ => bail!("Unknown command: {}", omp_core::text::one_line(kind, 80)),
         })
+    }
+
+    fn team(&self) -> Result<Arc<Team>> {
+        Team::of(self.agent.session()).context("The session has ended.")
     }
 
     async fn run_shell(&self, command: &str) -> Result<Value> {

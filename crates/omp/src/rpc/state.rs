@@ -124,3 +124,22 @@ pub fn page(session: &Session, cursor: Option<&str>, limit: Option<u64>) -> Resu
     }
     Ok(answer)
 }
+
+/// The whole lines of a subagent's log from `fromByte` on. Only the logs of this session's subagents can be named.
+pub fn subagent_messages(team: &omp_team::Team, command: &Value) -> Result<Value> {
+    let named = |file: &std::path::PathBuf| command["sessionFile"] == json!(file);
+    let file = match command["subagentId"].as_str() {
+        Some(id) => team.find(id)?.progress().file,
+        None => team.members().iter().filter_map(|member| member.progress().file).find(named),
+    };
+    let file = file.ok_or_else(|| anyhow!("No subagent of this session has that log"))?;
+    let (bytes, asked) = (std::fs::read(&file)?, command["fromByte"].as_u64().unwrap_or(0) as usize);
+    let from = if asked > bytes.len() { 0 } else { asked };
+    let next = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1).max(from);
+    let entries: Vec<Value> =
+        bytes[from..next].split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect();
+    let messages: Vec<_> = entries.iter().filter_map(|entry| entry.get("message")).collect();
+    Ok(
+        json!({ "sessionFile": file, "fromByte": from, "nextByte": next, "reset": from != asked, "entries": entries, "messages": messages }),
+    )
+}

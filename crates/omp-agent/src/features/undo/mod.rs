@@ -133,6 +133,10 @@ impl Undo {
 
 #[async_trait]
 impl Hook for Undo {
+    fn for_child(self: Arc<Self>, child: &Session) -> Result<Option<Arc<dyn Hook>>> {
+        Ok((child.workspace().cwd == self.workspace.cwd).then_some(self))
+    }
+
     async fn on_prompt(&self, session: &Session, prompt: &Prompt, entry_id: &str, _: &CancellationToken) {
         if self.is_owner(session) {
             self.finish(session).await;

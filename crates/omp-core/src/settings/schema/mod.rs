@@ -5,6 +5,7 @@ mod discovery;
 mod interface;
 mod models;
 mod safety;
+mod team;
 mod tools;
 
 pub use agent::*;
@@ -12,17 +13,19 @@ pub use discovery::*;
 pub use interface::*;
 pub use models::*;
 pub use safety::*;
+pub use team::*;
 pub use tools::*;
 
 use super::Definition;
 
 /// The areas of the schema with their settings, in the order in which they are listed to users.
-pub fn areas() -> [(&'static str, &'static [&'static Definition]); 6] {
+pub fn areas() -> [(&'static str, &'static [&'static Definition]); 7] {
     [
         ("Interface", interface::DEFINITIONS),
         ("Models", models::DEFINITIONS),
         ("Agent", agent::DEFINITIONS),
         ("Tools", tools::DEFINITIONS),
+        ("Subagents and modes", team::DEFINITIONS),
         ("Customisation", discovery::DEFINITIONS),
         ("Safety", safety::DEFINITIONS),
     ]

@@ -10,6 +10,8 @@ settings! {
     GREP_ENABLED: bool = "grep.enabled", Boolean, "true", Anywhere, "Offer the `grep` tool";
     GLOB_ENABLED: bool = "glob.enabled", Boolean, "true", Anywhere, "Offer the `glob` tool";
     TODO_ENABLED: bool = "todo.enabled", Boolean, "true", Anywhere, "Offer the `todo` tool";
+    AST_GREP_ENABLED: bool = "astGrep.enabled", Boolean, "true", Anywhere, "Offer the `ast_grep` tool";
+    AST_EDIT_ENABLED: bool = "astEdit.enabled", Boolean, "true", Anywhere, "Offer the `ast_edit` tool";
     SHELL_PATH: Option<String> = "shellPath", Text, "null", Trusted, "The bash to run; by default the one on PATH";
     BASH_PTY: bool = "bash.pty", Boolean, "true", Anywhere, "Let commands that need a terminal have one";
     MAX_TIMEOUT: u64 = "tools.maxTimeout", Number, "0", Trusted, "The longest timeout, in seconds, that the model may ask for; 0 is no limit";
