@@ -1,0 +1,4 @@
+mod bench;
+mod debugger;
+mod faults;
+mod python;
