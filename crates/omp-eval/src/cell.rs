@@ -4,7 +4,7 @@ use crate::kernel::Kernel;
 use anyhow::Result;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
-use omp_core::{Content, ToolContext, ToolOutput, message::text_of, text};
+use omp_core::{Content, ToolContext, ToolOutput, lines::Line, message::text_of, text};
 use omp_tools::Capture;
 use rustix::process::Signal;
 use serde::Deserialize;
@@ -14,7 +14,7 @@ use tokio::{
     io::AsyncReadExt,
     time::{Instant, sleep_until, timeout},
 };
-use tokio_util::{codec::LinesCodecError, sync::CancellationToken};
+use tokio_util::sync::CancellationToken;
 
 const MAX_IMAGES: usize = 10;
 const MAX_PARALLEL_CALLS: usize = 32;
@@ -111,8 +111,8 @@ impl Cell<'_> {
             tokio::select! {
                 line = kernel.messages.next(), if calls.len() < MAX_PARALLEL_CALLS => {
                     let message = match line {
-                        Some(Ok(line)) => serde_json::from_str::<Message>(&line),
-                        Some(Err(LinesCodecError::MaxLineLengthExceeded)) => {
+                        Ok(Some(Line::Whole(line))) => serde_json::from_slice::<Message>(&line),
+                        Ok(Some(Line::TooLong)) => {
                             break Ending::Lost("sent an image or a call that is too big".to_owned());
                         }
                         _ => break Ending::Gone,

@@ -4,6 +4,7 @@ use crate::python;
 use anyhow::{Context, Result};
 use omp_core::{
     Workspace, fs,
+    lines::Lines,
     process::{Group, which},
 };
 use omp_tools::Confine;
@@ -18,7 +19,6 @@ use tokio::{
     process::Child,
     sync::mpsc,
 };
-use tokio_util::codec::{FramedRead, LinesCodec};
 
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
 /// Moves the channel out of the way of a cell that reads its input.
@@ -44,7 +44,7 @@ pub struct Kernel {
     pub group: Group,
     /// Both output streams, in the order in which they were written.
     pub printed: pipe::Receiver,
-    pub messages: FramedRead<OwnedReadHalf, LinesCodec>,
+    pub messages: Lines<OwnedReadHalf>,
     /// Holds at most a cell and the answers to the calls that run at one time.
     outbox: mpsc::UnboundedSender<String>,
     _script_folder: tempfile::TempDir,
@@ -94,7 +94,7 @@ impl Kernel {
             child,
             group,
             printed: pipe::Receiver::from_owned_fd(reader.into())?,
-            messages: FramedRead::new(incoming, LinesCodec::new_with_max_length(MAX_MESSAGE_BYTES)),
+            messages: Lines::new(incoming, MAX_MESSAGE_BYTES),
             outbox,
             _script_folder: folder,
         })

@@ -123,13 +123,14 @@ impl Client {
         let listener = Listener { server: server.clone(), root: root.clone(), state: state.clone() };
         let peer = Peer { name, install, process: Some(process), reader, writer };
         let connection = Connection::open(peer, move |connection, message| listener.hear(connection, message));
+        let options = if server.init_options.is_null() { json!({}) } else { server.init_options.clone() };
         let params = json!({
             "processId": std::process::id(),
             "clientInfo": {"name": "omp"},
             "rootUri": uri_of(&root),
             "workspaceFolders": folders(&root),
             "capabilities": capabilities(),
-            "initializationOptions": if server.init_options.is_null() { json!({}) } else { server.init_options.clone() },
+            "initializationOptions": options,
         });
         connection.send(&json!({"jsonrpc": "2.0", "id": HANDSHAKE_ID, "method": "initialize", "params": params}));
         Ok(Arc::new(Self { server, root, connection, state, stamps: tokio::sync::Mutex::default() }))

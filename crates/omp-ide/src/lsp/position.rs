@@ -54,7 +54,7 @@ impl<'a> Lines<'a> {
         self.starts[position.line] + reached.map_or(line.len(), |(at, _)| at)
     }
 
-    /// Where `symbol` stands on `line`, which counts from 1. `name#2` is the second `name`; no symbol is the whole line.
+    /// Where `symbol` stands on `line`, which counts from 1. `name#2` is the second `name`; none is the line.
     pub fn locate(&self, line: usize, symbol: Option<&str>) -> Result<Range> {
         let index = line.checked_sub(1).context("Lines count from 1")?;
         let text = self.get(index).with_context(|| format!("The file has no line {line}"))?;
