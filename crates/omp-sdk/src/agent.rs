@@ -8,7 +8,7 @@ use omp_agent::{
     features::{Approvals, CacheWatch, LoopGuard, Undo},
 };
 use omp_ai::Models;
-use omp_core::{Event, Message, Tool, Ui, Workspace, message::Execution, settings};
+use omp_core::{Event, Message, Tool, Ui, Workspace, ToolContext, message::{Execution, text_of}, settings};
 use omp_mcp::Mcp;
 use omp_team::Team;
 use std::sync::Arc;
@@ -59,6 +59,12 @@ impl Agent {
         let customization = Customization::attach(&session, options);
         session.add_hook(Arc::new(Mentions));
         session.add_hook(Arc::new(FitImages));
+        if config.settings.get(&settings::LSP_ENABLED) {
+            // Before undo, which then records what they format.
+            let servers = omp_ide::LanguageServers::new(config.clone());
+            session.set_tools("language servers", vec![servers.tool()]);
+            session.add_hook(servers);
+        }
         omp_agent::modes::attach(&session);
         session.add_hook(Arc::new(Approvals::default()));
         if !options.ephemeral && config.settings.get(&settings::UNDO_ENABLED) {
@@ -166,9 +172,23 @@ impl Agent {
         cancel: &CancellationToken,
         on_output: &(dyn Fn(&str) + Send + Sync),
     ) -> Result<Execution> {
-        let run = self.equipment.0.run_for_user(command, cancel, on_output).await?;
+        let run = self.equipment.shell.run_for_user(command, cancel, on_output).await?;
         let run = Execution { exclude_from_context: private, ..run };
         self.session.tell(Message::BashExecution(run.clone()));
+        Ok(run)
+    }
+
+    /// Runs Python of the user's own in the model's kernel, as `$` does; otherwise like [`Agent::run_shell`].
+    pub async fn run_python(&self, code: &str, private: bool, cancel: &CancellationToken, on_output: impl Fn(&str) + Send + Sync + 'static) -> Result<Execution> {
+        let context = ToolContext {
+            call_id: String::new(),
+            workspace: self.session.workspace().clone(),
+            host: self.session.clone(),
+            cancel: cancel.clone(),
+            update: Arc::new(move |output| on_output(&text_of(&output.content))),
+        };
+        let run = Execution { exclude_from_context: private, ..self.equipment.kernels.run_for_user(code, &context).await? };
+        self.session.tell(Message::PythonExecution(run.clone()));
         Ok(run)
     }
 

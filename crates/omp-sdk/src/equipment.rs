@@ -4,10 +4,14 @@ use anyhow::Result;
 use async_trait::async_trait;
 use omp_agent::{Hook, Session};
 use omp_core::{Workspace, settings};
+use omp_eval::Kernels;
 use omp_tools::{Confine, Shell, Toolbox};
 use std::sync::Arc;
 
-pub(crate) struct Equipment(pub Arc<Shell>);
+pub(crate) struct Equipment {
+    pub shell: Arc<Shell>,
+    pub kernels: Arc<Kernels>,
+}
 
 /// What confines commands, if the settings ask for a sandbox. An error if the system cannot enforce one.
 fn sandbox(workspace: &Workspace) -> Result<Option<Confine>> {
@@ -28,14 +32,17 @@ impl Equipment {
         let (readers, confine) = (omp_documents::readers(), sandbox(workspace)?);
         let toolbox = Toolbox::new(
             workspace,
-            omp_tools::Options { confine, readers, grammars: Some(Arc::new(omp_syntax::Syntax)) },
+            omp_tools::Options { confine: confine.clone(), readers, grammars: Some(Arc::new(omp_syntax::Syntax)) },
         );
         let mut tools = toolbox.tools();
         let switches = [("ast_grep", &settings::AST_GREP_ENABLED), ("ast_edit", &settings::AST_EDIT_ENABLED)];
         tools.extend(omp_syntax::tools());
+        let kernels = Kernels::new(confine.clone());
+        tools.extend(Kernels::is_enabled(session.config()).then(|| kernels.tool()));
+        tools.extend(settings.get(&settings::DEBUG_ENABLED).then(|| omp_ide::debug_tool(confine)));
         tools.retain(|tool| switches.iter().all(|(name, enabled)| tool.name() != *name || settings.get(enabled)));
         session.set_tools("omp", tools);
-        Ok(Arc::new(Self(toolbox.shell())))
+        Ok(Arc::new(Self { shell: toolbox.shell(), kernels }))
     }
 }
 
@@ -46,6 +53,7 @@ impl Hook for Equipment {
     }
 
     async fn on_close(&self, _: &Session) {
-        self.0.shutdown().await;
+        self.kernels.shutdown();
+        self.shell.shutdown().await;
     }
 }

@@ -1,8 +1,8 @@
 //! The built-in tools: files, search, edit and shell.
 
-mod args;
+pub mod args;
 mod ask;
-mod document;
+pub mod document;
 mod edit;
 mod formats;
 pub mod image;
@@ -17,7 +17,7 @@ mod write;
 pub use ask::ask_tool;
 pub use formats::{Grammars, Reader, TextView};
 pub use search::project_files;
-pub use shell::{Shell, plain_text};
+pub use shell::{Capture, Shell, plain_text, timeout};
 
 /// What the built-in tools are made of, for file tools in other crates.
 pub mod kit {

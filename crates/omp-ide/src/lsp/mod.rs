@@ -42,10 +42,6 @@ impl LanguageServers {
     }
 
     /// The hook for a subagent, whose end leaves the servers running.
-    pub fn hook_for_child(self: &Arc<Self>) -> Arc<dyn Hook> {
-        Arc::new(after_change::Borrowed(self.clone()))
-    }
-
     fn catalog(&self) -> Arc<Catalog> {
         self.catalog.lock().get_or_insert_with(|| Arc::new(Catalog::load(&self.config))).clone()
     }

@@ -58,7 +58,7 @@ fn variables(args: Args<'_>, context: &ToolContext) -> Result<Variables> {
 }
 
 /// `default` applies where the call names no timeout; 0 means none. `tools.maxTimeout` caps both.
-fn timeout(args: Args<'_>, default: u64, workspace: &Workspace) -> Result<Option<Duration>> {
+pub fn timeout(args: Args<'_>, default: u64, workspace: &Workspace) -> Result<Option<Duration>> {
     let asked = args.number(&["timeout"])?.or(args.number(&["timeout_ms"])?.map(|ms| ms.div_ceil(1000)));
     let asked = asked.map_or(default, |seconds| (seconds as u64).min(MAX_TIMEOUT_SECONDS));
     let limits = [asked, workspace.config.settings.get(&settings::MAX_TIMEOUT)];

@@ -6,13 +6,13 @@ mod jobs;
 mod plain;
 mod process;
 
-pub use bash::Bash;
+pub use bash::{Bash, timeout};
+pub use capture::Capture;
 pub use jobs::JobsTool;
 pub use plain::plain_text;
 
 use crate::Confine;
 use anyhow::{Result, bail};
-use capture::Capture;
 use omp_core::{Workspace, fs, message::Execution, settings, ui::TerminalCommand};
 use parking_lot::Mutex;
 use process::{Ending, Process};

@@ -36,7 +36,6 @@ const UNSUPPORTED: &[&str] = &[
     "render",
     "say",
     "search",
-    "setup",
     "share",
     "shell",
     "ssh",

@@ -154,6 +154,9 @@ pub struct RunArgs {
     /// Trust the project's own extensions, servers and settings, for this run
     #[arg(long, global = true, help_heading = "Tools")]
     trust: bool,
+    /// Start no language servers
+    #[arg(long, help_heading = "Tools")]
+    no_lsp: bool,
     /// Give no command a terminal
     #[arg(long, help_heading = "Tools")]
     no_pty: bool,
@@ -237,6 +240,7 @@ impl RunArgs {
             (settings::MAX_COST.key(), self.max_cost.map(Value::from)),
             (settings::APPROVAL_MODE.key(), mode.map(Value::from)),
             (settings::SANDBOX_ENABLED.key(), when(self.sandbox, true.into())),
+            (settings::LSP_ENABLED.key(), when(self.no_lsp, false.into())),
             (settings::BASH_PTY.key(), when(self.no_pty, false.into())),
         ];
         given.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()

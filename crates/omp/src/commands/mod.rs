@@ -6,6 +6,7 @@ mod doctor;
 mod mcp;
 pub mod providers;
 mod sessions;
+mod setup;
 mod stats;
 mod trust;
 mod undo;
@@ -44,6 +45,8 @@ pub enum Command {
     Undo(undo::Args),
     /// Name each problem in the set-up, with its fix
     Doctor,
+    /// Install an optional component
+    Setup(setup::Args),
     /// Show tokens, cost and cache rate by day, model and project
     Stats(stats::Args),
     /// Find stored images that no session refers to
@@ -75,6 +78,7 @@ pub async fn run(command: Command, args: &RunArgs) -> Result<()> {
         Command::Trust(args) => trust::run(args, &options),
         Command::Undo(args) => undo::run(args, &options).await,
         Command::Doctor => doctor::run(options).await,
+        Command::Setup(args) => setup::run(args, &options).await,
         Command::Stats(args) => stats::run(args, &options),
         Command::Gc { apply } => sessions::collect_garbage(&options, apply),
         Command::Completions { shell } => {

@@ -1,6 +1,7 @@
 //! Every setting, by area.
 
 mod agent;
+mod code;
 mod discovery;
 mod interface;
 mod models;
@@ -9,6 +10,7 @@ mod team;
 mod tools;
 
 pub use agent::*;
+pub use code::*;
 pub use discovery::*;
 pub use interface::*;
 pub use models::*;
@@ -19,20 +21,19 @@ pub use tools::*;
 use super::Definition;
 
 /// The areas of the schema with their settings, in the order in which they are listed to users.
-pub fn areas() -> [(&'static str, &'static [&'static Definition]); 7] {
-    [
+pub static AREAS: &[(&str, &[&Definition])] = &[
         ("Interface", interface::DEFINITIONS),
         ("Models", models::DEFINITIONS),
         ("Agent", agent::DEFINITIONS),
         ("Tools", tools::DEFINITIONS),
         ("Subagents and modes", team::DEFINITIONS),
+        ("Code", code::DEFINITIONS),
         ("Customisation", discovery::DEFINITIONS),
         ("Safety", safety::DEFINITIONS),
-    ]
-}
+];
 
 pub fn definitions() -> impl Iterator<Item = &'static Definition> {
-    areas().into_iter().flat_map(|(_, definitions)| definitions.iter().copied())
+    AREAS.iter().flat_map(|(_, definitions)| definitions.iter().copied())
 }
 
 #[cfg(test)]
