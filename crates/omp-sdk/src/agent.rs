@@ -8,7 +8,11 @@ use omp_agent::{
     features::{Approvals, CacheWatch, LoopGuard, Undo},
 };
 use omp_ai::Models;
-use omp_core::{Event, Message, Tool, Ui, Workspace, ToolContext, message::{Execution, text_of}, settings};
+use omp_core::{
+    Event, Message, Tool, ToolContext, Ui, Workspace,
+    message::{Execution, text_of},
+    settings,
+};
 use omp_mcp::Mcp;
 use omp_team::Team;
 use std::sync::Arc;
@@ -179,7 +183,13 @@ impl Agent {
     }
 
     /// Runs Python of the user's own in the model's kernel, as `$` does; otherwise like [`Agent::run_shell`].
-    pub async fn run_python(&self, code: &str, private: bool, cancel: &CancellationToken, on_output: impl Fn(&str) + Send + Sync + 'static) -> Result<Execution> {
+    pub async fn run_python(
+        &self,
+        code: &str,
+        private: bool,
+        cancel: &CancellationToken,
+        on_output: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Result<Execution> {
         let context = ToolContext {
             call_id: String::new(),
             workspace: self.session.workspace().clone(),
@@ -187,7 +197,8 @@ impl Agent {
             cancel: cancel.clone(),
             update: Arc::new(move |output| on_output(&text_of(&output.content))),
         };
-        let run = Execution { exclude_from_context: private, ..self.equipment.kernels.run_for_user(code, &context).await? };
+        let run =
+            Execution { exclude_from_context: private, ..self.equipment.kernels.run_for_user(code, &context).await? };
         self.session.tell(Message::PythonExecution(run.clone()));
         Ok(run)
     }

@@ -23,6 +23,10 @@ pub struct Borrowed(pub Arc<LanguageServers>);
 
 #[async_trait]
 impl Hook for Borrowed {
+    fn for_child(self: Arc<Self>, _: &Session) -> anyhow::Result<Option<Arc<dyn Hook>>> {
+        Ok(Some(self))
+    }
+
     async fn after_tool(&self, session: &Session, call: &Call, access: &Access, output: &mut ToolOutput) {
         self.0.after_tool(session, call, access, output).await;
     }
@@ -30,6 +34,10 @@ impl Hook for Borrowed {
 
 #[async_trait]
 impl Hook for LanguageServers {
+    fn for_child(self: Arc<Self>, _: &Session) -> anyhow::Result<Option<Arc<dyn Hook>>> {
+        Ok(Some(Arc::new(Borrowed(self))))
+    }
+
     async fn after_tool(&self, session: &Session, call: &Call, _: &Access, output: &mut ToolOutput) {
         if !output.changes.is_empty() {
             call.context.cancel.run_until_cancelled(self.follow(session, call.tool.name() == "write", output)).await;

@@ -41,7 +41,6 @@ impl LanguageServers {
         Arc::new(tool::Lsp(self.clone()))
     }
 
-    /// The hook for a subagent, whose end leaves the servers running.
     fn catalog(&self) -> Arc<Catalog> {
         self.catalog.lock().get_or_insert_with(|| Arc::new(Catalog::load(&self.config))).clone()
     }

@@ -83,7 +83,7 @@ fn list(config: &Config, json: bool) -> Result<()> {
         return say(config.secrets.mask(&format!("{:#}", Value::from(all))));
     }
     let mut text = String::new();
-    for (area, definitions) in settings::AREAS {
+    for (area, definitions) in settings::areas() {
         text += &format!("# {area}\n");
         text.extend(
             definitions

@@ -21,7 +21,8 @@ pub use tools::*;
 use super::Definition;
 
 /// The areas of the schema with their settings, in the order in which they are listed to users.
-pub static AREAS: &[(&str, &[&Definition])] = &[
+pub fn areas() -> Vec<(&'static str, &'static [&'static Definition])> {
+    vec![
         ("Interface", interface::DEFINITIONS),
         ("Models", models::DEFINITIONS),
         ("Agent", agent::DEFINITIONS),
@@ -30,10 +31,11 @@ pub static AREAS: &[(&str, &[&Definition])] = &[
         ("Code", code::DEFINITIONS),
         ("Customisation", discovery::DEFINITIONS),
         ("Safety", safety::DEFINITIONS),
-];
+    ]
+}
 
 pub fn definitions() -> impl Iterator<Item = &'static Definition> {
-    AREAS.iter().flat_map(|(_, definitions)| definitions.iter().copied())
+    areas().into_iter().flat_map(|(_, definitions)| definitions.iter().copied())
 }
 
 #[cfg(test)]
