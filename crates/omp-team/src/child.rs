@@ -256,7 +256,7 @@ async fn converse(team: &Team, member: &Member, session: &Session, cancel: &Canc
             Event::Notice { level: level @ (Level::Warning | Level::Error), message } => {
                 root.notify(level, format!("{}: {message}", member.id))
             }
-            Event::MessageEnd { message } if let Some(reply) = message.as_assistant() => {
+            Event::MessageEnd { ref message } if let Some(reply) = message.as_assistant() => {
                 progress.requests += 1;
                 progress.usage += reply.usage;
             }

@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 const GIT_TIMEOUT: Duration = Duration::from_secs(600);
 
-async fn run(mut git: Command, args: &[&dyn AsRef<OsStr>]) -> Result<Vec<u8>> {
+async fn run(mut git: Command, args: &[&(dyn AsRef<OsStr> + Sync)]) -> Result<Vec<u8>> {
     git.args(args.iter().map(|arg| arg.as_ref()));
     let output = process::output(git, &[], GIT_TIMEOUT).await?;
     ensure!(output.status.success(), "git: {}", text::one_line(&text::decode(&output.stderr), 600));

@@ -15,7 +15,6 @@ use crate::definitions::Programs;
 use anyhow::Result;
 use catalog::{Catalog, Choice};
 use client::Client;
-use omp_agent::Hook;
 use omp_core::{Config, Level, Tool, Workspace};
 use parking_lot::Mutex;
 use std::sync::Arc;
