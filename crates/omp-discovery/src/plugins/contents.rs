@@ -1,6 +1,6 @@
 //! What a plugin's folder holds, by convention and by its manifests.
 
-use super::{Plugin, section};
+use super::{Plugin, manifest::MANIFESTS, section};
 use crate::{
     ModuleKind, Origin, Problem, Scope,
     files::{self, Folders, strings},
@@ -11,7 +11,6 @@ use omp_core::{fs, resource};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
-const MANIFESTS: [&str; 4] = [".omp-plugin/plugin.json", ".claude-plugin/plugin.json", "plugin.json", "package.json"];
 const EXTENSIONS: Layout = Layout::Modules(ModuleKind::Extension);
 
 /// The keys under which a manifest names paths.

@@ -1,7 +1,10 @@
 //! Plugins and packages as sources: those that are installed, and those named by a flag or setting.
 
 mod contents;
+mod manifest;
 pub mod registry;
+
+pub use manifest::Manifest;
 
 use crate::{
     Item, Kind, ModuleKind, Origin, Problem, Scope, Status,
@@ -20,6 +23,10 @@ use std::path::{Path, PathBuf};
 pub struct Plugin {
     /// `name@marketplace`, or a package's name.
     pub name: String,
+    /// Its name in `node_modules` and in the lock file.
+    pub package: Option<String>,
+    /// As it was recorded at the install.
+    pub version: String,
     pub root: PathBuf,
     pub scope: Scope,
     /// `claude-plugins` for one from a marketplace, else `omp-plugins`.
@@ -31,7 +38,17 @@ pub struct Plugin {
 
 impl Plugin {
     fn at(root: PathBuf, source: &'static str, scope: Scope) -> Self {
-        Self { name: file_name(&root).to_owned(), root, scope, source, enabled: true, features: None }
+        let name = file_name(&root).to_owned();
+        Self { name, package: None, version: String::new(), root, scope, source, enabled: true, features: None }
+    }
+
+    pub fn is_from_marketplace(&self) -> bool {
+        self.source == MARKETPLACES
+    }
+
+    /// What is wrong in its manifests.
+    pub fn problems(&self) -> Vec<Problem> {
+        Contents::of(self, &mut files::Folders::default()).problems
     }
 
     fn origin(&self) -> Origin {
@@ -60,7 +77,7 @@ pub fn installed(dir: &Path, scope: Scope, cwd: &Path, problems: &mut Vec<Proble
             installations.find(|entry| entry.project_path.as_ref().is_none_or(|project| cwd.starts_with(project)));
         if let Some(entry) = here {
             let plugin = Plugin::at(dir.join(&entry.install_path), MARKETPLACES, scope);
-            plugins.push(Plugin { name, enabled: entry.enabled != Some(false), ..plugin });
+            plugins.push(Plugin { name, version: entry.version, enabled: entry.enabled != Some(false), ..plugin });
         }
     }
     let mut packages = read_or_report::<Lock>(dir, problems).plugins;
@@ -70,12 +87,21 @@ pub fn installed(dir: &Path, scope: Scope, cwd: &Path, problems: &mut Vec<Proble
     for (name, state) in packages {
         let root = fs::real_path(&dir.join("node_modules").join(&name));
         // A marketplace's plugin is linked into `node_modules` as well.
-        if let Some(twin) = plugins.iter_mut().find(|plugin| fs::real_path(&plugin.root) == root) {
+        if let Some(twin) =
+            plugins.iter_mut().find(|plugin| plugin.package.is_none() && fs::real_path(&plugin.root) == root)
+        {
             twin.enabled &= state.enabled;
             twin.features = state.enabled_features;
+            twin.package = Some(name);
         } else {
-            let features = state.enabled_features;
-            plugins.push(Plugin { name, root, scope, source: PACKAGES, enabled: state.enabled, features });
+            plugins.push(Plugin {
+                package: Some(name.clone()),
+                name,
+                version: state.version,
+                enabled: state.enabled,
+                features: state.enabled_features,
+                ..Plugin::at(root, PACKAGES, scope)
+            });
         }
     }
     plugins

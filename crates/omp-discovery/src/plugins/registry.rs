@@ -10,9 +10,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// The folder that holds the list of marketplaces and the folder of the user's plugins.
+pub fn data_root(paths: &Paths) -> &Path {
+    if paths.data == paths.agent { &paths.root } else { &paths.data }
+}
+
 /// The folder of the user's plugins.
 pub fn user_dir(paths: &Paths) -> PathBuf {
-    if paths.data == paths.agent { paths.root.join("plugins") } else { paths.data.join("plugins") }
+    data_root(paths).join("plugins")
 }
 
 /// The folder of a project's plugins, relative to the project.
@@ -29,8 +34,9 @@ pub trait Registry: Default + Serialize + DeserializeOwned {
         Ok(parsed.with_context(|| format!("{} is not valid", path.display()))?.unwrap_or_default())
     }
 
+    /// Owner-only, as settings and sources may hold tokens.
     fn write(&self, dir: &Path) -> Result<()> {
-        fs::write_atomic(&dir.join(Self::FILE), (serde_json::to_string_pretty(self)? + "\n").as_bytes())
+        fs::write_private(&dir.join(Self::FILE), (serde_json::to_string_pretty(self)? + "\n").as_bytes())
     }
 }
 
