@@ -75,7 +75,7 @@ impl Installer {
     }
 
     async fn stage_as(&self, source: &Source, typed: &str) -> Result<Staged> {
-        let staged = self.stage(source).await?;
+        let staged = Box::pin(self.stage(source)).await?;
         if let (Some(folder), Source::Npm(_) | Source::Git(_)) = (&staged.folder, source) {
             fs::write_private(&folder.join(SOURCE_FILE), typed.as_bytes())?;
         }

@@ -202,10 +202,10 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
-        fn an_accepted_name_stays_in_its_folder(name in "@?[a./-]{0,6}") {
+        fn an_accepted_name_stays_in_its_folder(name in "@?[-a./]{0,6}") {
             if check_package_name(&name).is_ok() || check_name(&name).is_ok() {
                 prop_assert!(!name.is_empty());
                 prop_assert!(Path::new(&name).components().all(|part| matches!(part, Component::Normal(_))));

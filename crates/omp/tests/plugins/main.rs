@@ -17,7 +17,7 @@ fn project() -> Project {
 
 fn write_plugin(project: &Project, root: &Path, version: &str) {
     project.write(root.join("plugin.json"), json!({ "name": "linter", "version": version }).to_string());
-    project.write(root.join("skills/lint/SKILL.md"), format!("---\ndescription: LINT<{version}>\n---\nPLAYBOOK\n"));
+    project.write(root.join("skills/lint/SKILL.md"), format!("---\ndescription: LINT({version})\n---\nPLAYBOOK\n"));
 }
 
 /// Writes the marketplace `acme`, whose plugin `linter` has that source, and returns its folder.
@@ -39,7 +39,7 @@ fn commit(project: &Project, dir: &Path) -> String {
 /// The version of the plugin's skill that a new session offers to the model.
 fn active(project: &Project) -> Option<String> {
     project.run(&["-p", "go"]);
-    Some(project.model.last().system().split_once("LINT<")?.1.split_once('>')?.0.to_owned())
+    Some(project.model.last().system().split_once("LINT(")?.1.split_once(')')?.0.to_owned())
 }
 
 /// What a command that must fail says.

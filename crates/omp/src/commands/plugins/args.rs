@@ -32,7 +32,9 @@ impl Flags {
     }
 }
 
+// Without `skip`, its group would take the same name as that of the variant which flattens it.
 #[derive(Args)]
+#[group(skip)]
 pub struct Install {
     /// name@marketplace, npm:package@version, a git URL or owner/repo with #revision, or ./folder
     #[arg(required = true)]

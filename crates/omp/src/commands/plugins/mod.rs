@@ -61,7 +61,8 @@ pub async fn run(command: Command, config: Arc<Config>) -> Result<()> {
         Command::Marketplace { flags, action } => (flags, Action::Marketplace { action }),
     };
     let progress = Arc::new(|step: &str| complain(&format!("{step}…")));
-    let report = actions::Runner { config, scope: flags.scope(), progress }.run(action).await?;
+    let runner = actions::Runner { config, scope: flags.scope(), progress };
+    let report = Box::pin(runner.run(action)).await?;
     if let Some(text) = report.render(flags.json) {
         say(text)?;
     }

@@ -104,7 +104,7 @@ async fn carry_out(session: Arc<Session>, action: Action, scope: Option<Scope>, 
     let shown_in = session.clone();
     let progress = Arc::new(move |step: &str| shown_in.set_badge(BADGE, Some(format!("{step}…"))));
     let runner = Runner { config: session.config().clone(), scope, progress };
-    let report = runner.run(action).await;
+    let report = Box::pin(runner.run(action)).await;
     session.set_badge(BADGE, None);
     let report = report?;
     // Names and descriptions come from strangers, so they are not shown as Markdown.
