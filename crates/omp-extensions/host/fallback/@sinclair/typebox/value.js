@@ -1,0 +1,1 @@
+export { Value } from "../../../schema/typebox.js";

@@ -1,0 +1,1 @@
+export { default, Type } from "../../schema/typebox.js";

@@ -1,0 +1,2 @@
+export * from "../../schema/zod.js";
+export { default } from "../../schema/zod.js";
