@@ -14,6 +14,7 @@ pub mod process;
 pub mod resource;
 pub mod secrets;
 pub mod settings;
+pub mod surface;
 pub mod text;
 pub mod tool;
 pub mod ui;

@@ -59,7 +59,7 @@ function addCommand(owner, name, options, run) {
   if (!/^\S+$/.test(name ?? "")) throw new Error(`\`${name}\` cannot be the name of a command`);
   const earlier = registry.commands.get(name)?.owner;
   if (earlier && earlier !== owner) warn(owner, `its /${name} replaces that of ${earlier.label}`);
-  const summary = { name, hint: String(options.argumentHint ?? ""), description: String(options.description ?? "") };
+  const summary = { name, hint: String(options.argumentHint ?? ""), description: String(options.description ?? ""), completes: Boolean(options.getArgumentCompletions) };
   registry.commands.set(name, { owner, run, summary, complete: options.getArgumentCompletions });
   changed();
 }

@@ -19,5 +19,5 @@ export async function prepareImports() {
   }
   const { register } = await import("node:module");
   if (!register) throw new Error(`Extensions need Bun, or Node 20.6 or later; this is Node ${process.versions.node}`);
-  register("./node-hooks.js", import.meta.url, { data: { toolsDir: setup.toolsDir } });
+  register("./node-hooks.js", import.meta.url, { data: { transpiler: setup.transpiler } });
 }

@@ -44,7 +44,7 @@ await serve({
   },
   shortcut({ key }) {
     const { owner, run } = find(registry.shortcuts, key);
-    contain(owner, `the shortcut ${key}`, () => run(createContext(owner)));
+    return contain(owner, `the shortcut ${key}`, async () => void (await run(createContext(owner))));
   },
   renderMessage({ message, expanded, width }) {
     const { owner, render } = find(registry.renderers, message.customType);
@@ -52,9 +52,9 @@ await serve({
     const content = message.content.length === 1 ? (message.content[0].text ?? message.content) : message.content;
     return renderOnce(owner, width, () => render({ ...message, role: "custom", content }, { expanded }, theme));
   },
-  renderTool({ name, args, result, expanded, isPartial, width }) {
+  renderTool({ name, args, result, expanded, width }) {
     const { owner, definition } = find(registry.tools, name);
-    const options = { expanded, isPartial };
+    const options = { expanded, isPartial: false };
     // omp passes (args, options, theme) and pi (args, theme, context), so the second argument is both.
     const both = Object.assign(Object.create(theme), options);
     const context = Object.assign(Object.create(theme), options, { args, state: {} });

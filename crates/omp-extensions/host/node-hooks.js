@@ -3,14 +3,14 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import * as nodeModule from "node:module";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { SCOPES, STAND_INS } from "./pi/index.js";
 
-let toolsDir = "";
+let transpiler = "";
 
 export function initialize(data) {
-  toolsDir = data.toolsDir;
+  transpiler = data.transpiler;
 }
 
 function firstFile(url) {
@@ -34,7 +34,6 @@ export async function resolve(specifier, context, next) {
 }
 
 function transpile(source, filename) {
-  const transpiler = join(toolsDir, "node_modules/amaro");
   if (existsSync(transpiler)) {
     const { transformSync } = nodeModule.createRequire(import.meta.url)(transpiler);
     return transformSync(source, { mode: "transform", filename, transform: { verbatimModuleSyntax: false } }).code;
@@ -51,7 +50,7 @@ function transpile(source, filename) {
 /** Loading the transpiler takes longer than all else, so its output is kept. */
 function compiled(path) {
   const source = readFileSync(path, "utf8");
-  const name = createHash("sha256").update(`${existsSync(toolsDir)}${source}`).digest("hex");
+  const name = createHash("sha256").update(`${existsSync(transpiler)}${source}`).digest("hex");
   const kept = fileURLToPath(new URL(`compiled/${name}.js`, import.meta.url));
   if (existsSync(kept)) return readFileSync(kept, "utf8");
   const code = transpile(source, path);

@@ -2,7 +2,7 @@
 
 import { tell } from "./channel.js";
 
-/** @typedef {{kind: string, name: string, path: string, label: string}} Extension */
+/** @typedef {{kind: string, path: string, label: string}} Extension */
 /** @typedef {Map<string, {owner: Extension, [field: string]: any}>} Table */
 
 /** What omp said at the start. */
@@ -10,8 +10,8 @@ export const setup = {
   cwd: "",
   agentDir: "",
   logFile: "",
-  toolsDir: "",
-  version: "",
+  transpiler: "",
+  program: "",
   trusted: false,
   /** @type {Extension[]} */
   modules: [],

@@ -12,8 +12,8 @@ const KEY_PLACEHOLDER = "managed-by-omp";
 export const state = () => askNow("state");
 
 export function customMessage(message) {
-  const { customType = "extension", content = "", display = false, details } = message?.content === undefined && typeof message !== "object" ? { content: String(message) } : message;
-  return { customType, content, display: Boolean(display), details, timestamp: Date.now() };
+  const { customType = "extension", content = "", display, details } = typeof message === "string" ? { content: message } : (message ?? {});
+  return { role: "custom", customType, content, display: Boolean(display), details, timestamp: Date.now() };
 }
 
 /** The entries as last read. omp sends them again only once they have changed. */

@@ -9,6 +9,7 @@ import { textOf } from "./ai.js";
 export { z } from "../schema/zod.js";
 export { BorderedLoader, Container, DynamicBorder, Markdown, Spacer, Text } from "../tui/layout.js";
 export { getMarkdownTheme, getSelectListTheme, getSettingsListTheme, theme } from "../tui/theme.js";
+export { runSubprocess } from "./subagent.js";
 export { formatBytes as formatSize, getAgentDir, logger, parseFrontmatter } from "./utils.js";
 
 export const CONFIG_DIR_NAME = ".omp";
@@ -16,6 +17,8 @@ export const DEFAULT_MAX_LINES = 2000;
 export const DEFAULT_MAX_BYTES = 50 * 1024;
 
 export const settings = { get: (key) => askNow("setting", { key }), set: lacking("settings.set") };
+/** Something to pass along; credentials stay with omp. */
+export const discoverAuthStorage = async () => lacking("AuthStorage");
 export const defineTool = (tool) => tool;
 export const isToolCallEventType = (name, event) => event.toolName === name;
 export const rawKeyHint = (key, description) => `${theme.fg("dim", key)} ${theme.fg("muted", description)}`;
@@ -66,9 +69,7 @@ export const createReadTool = lacking("createReadTool");
 export const createWriteTool = lacking("createWriteTool");
 export const CustomEditor = lacking("CustomEditor");
 export const DefaultResourceLoader = lacking("DefaultResourceLoader");
-export const discoverAuthStorage = lacking("discoverAuthStorage");
 export const ModelRegistry = lacking("ModelRegistry");
-export const runSubprocess = lacking("runSubprocess");
 export const SessionManager = lacking("SessionManager");
 export const Settings = lacking("Settings");
 export const SettingsManager = lacking("SettingsManager");
