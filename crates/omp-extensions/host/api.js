@@ -11,12 +11,11 @@ import { type } from "./schema/arktype.js";
 import * as typebox from "./schema/typebox.js";
 import { z } from "./schema/zod.js";
 import { customMessage, state } from "./session.js";
-import { addCustomTool, addTool } from "./tools.js";
+import { addTool } from "./tools.js";
 import { createUi } from "./ui.js";
 
 const RESERVED_KEYS = /^(ctrl\+[cdzkplotgq]|alt\+(m|enter)|shift\+tab|(shift\+ctrl|ctrl\+shift)\+p|esc(ape)?|enter)$/;
 const UNSUPPORTED = [
-  "registerAssistantThinkingRenderer",
   "registerComposerShape",
   "registerEntryRenderer",
   "registerFileDeleteFallback",
@@ -56,10 +55,15 @@ function claimFlag(name, { type, default: value }) {
 }
 
 function addCommand(owner, name, options, run) {
-  if (!/^\S+$/.test(name ?? "")) throw new Error(`\`${name}\` cannot be the name of a command`);
+  if (typeof name !== "string" || !/^\S+$/.test(name)) throw new Error(`\`${name}\` cannot be the name of a command`);
   const earlier = registry.commands.get(name)?.owner;
   if (earlier && earlier !== owner) warn(owner, `its /${name} replaces that of ${earlier.label}`);
-  const summary = { name, hint: String(options.argumentHint ?? ""), description: String(options.description ?? ""), completes: Boolean(options.getArgumentCompletions) };
+  const summary = {
+    name,
+    hint: String(options.argumentHint ?? ""),
+    description: String(options.description ?? ""),
+    completes: Boolean(options.getArgumentCompletions),
+  };
   registry.commands.set(name, { owner, run, summary, complete: options.getArgumentCompletions });
   changed();
 }
@@ -68,7 +72,7 @@ function registration(owner) {
   return {
     on(event, run) {
       if (NEVER_FIRED.includes(event)) warn(owner, `this omp never fires the event ${event}`);
-      registry.handlers = [...registry.handlers, { owner, event, run }];
+      registry.handlers = [...registry.handlers, { owner, event: String(event), run }];
       changed();
     },
     registerTool: (definition) => addTool(owner, definition),
@@ -78,7 +82,7 @@ function registration(owner) {
     registerShortcut(shortcut, { description = "", handler }) {
       const key = shortcut.toLowerCase();
       if (RESERVED_KEYS.test(key)) return warn(owner, `the key ${key} is reserved`);
-      registry.shortcuts.set(key, { owner, run: handler, summary: { key, description } });
+      registry.shortcuts.set(key, { owner, run: handler, summary: { key, description: String(description) } });
       changed();
     },
     registerFlag(flag, options) {
@@ -87,18 +91,31 @@ function registration(owner) {
     },
     getFlag: (flag) => registry.flags.get(flag.replace(/^--/, ""))?.value,
     registerMessageRenderer(customType, render) {
-      registry.renderers.set(customType, { owner, render });
+      registry.renderers.set(String(customType), { owner, render });
+      changed();
+    },
+    registerAssistantThinkingRenderer(render) {
+      registry.thinkingRenderers.set(owner.path, { owner, render });
       changed();
     },
     registerProvider(name, { streamSimple, oauth, usage, fetchDynamicModels, ...definition }) {
-      if (streamSimple) return warn(owner, `the provider ${name} is skipped: streamSimple is not supported by this omp`);
+      if (streamSimple)
+        return warn(owner, `the provider ${name} is skipped: streamSimple is not supported by this omp`);
       for (const [field, given] of Object.entries({ oauth, usage, fetchDynamicModels })) {
         if (given) warn(owner, `the ${field} of the provider ${name} is not supported by this omp`);
       }
       askNow("registerProvider", { name, definition });
     },
-    ...Object.fromEntries(UNSUPPORTED.map((name) => [name, () => warn(owner, `pi.${name} is not supported by this omp`)])),
+    ...Object.fromEntries(
+      UNSUPPORTED.map((name) => [name, () => warn(owner, `pi.${name} is not supported by this omp`)]),
+    ),
   };
+}
+
+/** The name of a tool that is given as an object, or by what omp once called it. */
+function currentName(tool) {
+  const name = tool.name ?? tool;
+  return registry.tools.has(name) ? name : ({ search: "grep", find: "glob" }[name] ?? name);
 }
 
 function actions(owner) {
@@ -119,7 +136,7 @@ function actions(owner) {
         return { name, description, parameters, sourceInfo: { path, source: path ? "extension" : "builtin" } };
       });
     },
-    setActiveTools: (tools) => post("setActiveTools", { names: tools.map((tool) => tool.name ?? tool) }),
+    setActiveTools: (tools) => post("setActiveTools", { names: tools.map(currentName) }),
     getCommands: () => askNow("commands"),
     setModel: ({ provider, id }) => ask("setModel", { provider, id }),
     getThinkingLevel: () => state().thinking,
@@ -166,7 +183,7 @@ export async function loadModule(owner) {
   try {
     const made = await withinDeadline(enter(owner, async () => (await factoryOf(owner))(createApi(owner))));
     for (const it of [made ?? []].flat()) {
-      if (owner.kind === "tool") addCustomTool(owner, it);
+      if (owner.kind === "tool") addTool(owner, it, true);
       if (owner.kind === "command") addCommand(owner, it.name, it, (args, ctx) => it.execute(words(args), ctx));
     }
   } catch (error) {

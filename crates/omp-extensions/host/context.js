@@ -10,7 +10,10 @@ import { createUi } from "./ui.js";
 const bases = new Map();
 
 function baseContext(owner) {
-  const managed = (start) => (run, ms, ...args) => start(() => contain(owner, "a timer", () => run(...args)), ms);
+  const managed =
+    (start) =>
+    (run, ms, ...args) =>
+      start(() => contain(owner, "a timer", () => run(...args)), ms);
   return {
     ui: createUi(owner),
     cwd: setup.cwd,
@@ -36,7 +39,11 @@ function baseContext(owner) {
     abort: () => tell("abort"),
     shutdown: () => tell("shutdown"),
     compact(options) {
-      const { customInstructions: focus, onComplete, onError } = typeof options === "string" ? { customInstructions: options } : (options ?? {});
+      const {
+        customInstructions: focus,
+        onComplete,
+        onError,
+      } = typeof options === "string" ? { customInstructions: options } : (options ?? {});
       return patiently(ask("compact", { focus })).then(onComplete, onError);
     },
     setTimeout: managed(setTimeout),

@@ -111,14 +111,16 @@ const SPECIAL = {
   session_before_switch: cancellable,
   session_before_branch: cancellable,
   session_before_tree: cancellable,
-  session_before_compact: (event, signal) => cancellable({ ...event, branchEntries: sessionManager.getBranch() }, signal),
+  session_before_compact: (event, signal) =>
+    cancellable({ ...event, branchEntries: sessionManager.getBranch() }, signal),
   async agent_end(event) {
     await observe(event);
     if (!state().busy) await observe({ type: "agent_settled" });
   },
   async auto_compaction_end(event) {
     await observe(event);
-    if (event.result) await observe({ type: "session_compact", compactionEntry: { type: "compaction", ...event.result } });
+    if (event.result)
+      await observe({ type: "session_compact", compactionEntry: { type: "compaction", ...event.result } });
   },
   model_changed() {
     const event = { type: "model_select", model: askNow("model"), previousModel, source: "set" };
@@ -128,6 +130,6 @@ const SPECIAL = {
 };
 
 /** @param {{type: string, [field: string]: any}} event */
-export function emit(event, signal) {
+export function emit(event, signal = undefined) {
   return (SPECIAL[event.type] ?? observe)(event, signal);
 }

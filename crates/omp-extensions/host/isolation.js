@@ -3,6 +3,7 @@
 import { dirname } from "node:path";
 import { tell } from "./channel.js";
 import { setup } from "./registry.js";
+import { stripAnsi } from "./tui/text.js";
 
 /** How long loading or a handler may take, not counting the time that a dialog is open. */
 const DEADLINE_SECONDS = 30;
@@ -29,7 +30,7 @@ export function culprit(stack = new Error().stack) {
 
 /** Says something about an extension, once. */
 export function warn(owner, text, level = "warning") {
-  const message = `Extension ${owner?.label ?? "host"}: ${text}`;
+  const message = `Extension ${owner?.label ?? "host"}: ${stripAnsi(text)}`;
   if (said.has(message) || said.size >= 1000) return;
   said.add(message);
   tell("notify", { level, message });

@@ -18,6 +18,9 @@ export async function prepareImports() {
     return globalThis.Bun.plugin({ name: "omp", setup: define });
   }
   const { register } = await import("node:module");
-  if (!register) throw new Error(`Extensions need Bun, or Node 20.6 or later; this is Node ${process.versions.node}`);
+  if (!register)
+    throw new Error(
+      `Extensions need Bun, or Node 20.6 or later; this is Node ${process.versions.node}. Run \`omp setup js\``,
+    );
   register("./node-hooks.js", import.meta.url, { data: { transpiler: setup.transpiler } });
 }

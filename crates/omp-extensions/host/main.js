@@ -52,6 +52,11 @@ await serve({
     const content = message.content.length === 1 ? (message.content[0].text ?? message.content) : message.content;
     return renderOnce(owner, width, () => render({ ...message, role: "custom", content }, { expanded }, theme));
   },
+  renderThinking({ text, width }) {
+    const context = { text, contentIndex: 0, thinkingIndex: 0, requestRender() {} };
+    const renderers = [...registry.thinkingRenderers.values()];
+    return renderers.flatMap(({ owner, render }) => renderOnce(owner, width, () => render(context, theme)) ?? []);
+  },
   renderTool({ name, args, result, expanded, width }) {
     const { owner, definition } = find(registry.tools, name);
     const options = { expanded, isPartial: false };

@@ -39,7 +39,8 @@ function transpile(source, filename) {
     return transformSync(source, { mode: "transform", filename, transform: { verbatimModuleSyntax: false } }).code;
   }
   const { stripTypeScriptTypes } = /** @type {any} */ (nodeModule);
-  if (!stripTypeScriptTypes) throw new Error(`Node ${process.versions.node} cannot read TypeScript. Run \`omp setup js\``);
+  if (!stripTypeScriptTypes)
+    throw new Error(`Node ${process.versions.node} cannot read TypeScript. Run \`omp setup js\``);
   try {
     return stripTypeScriptTypes(source, { mode: "transform" });
   } catch (error) {
@@ -50,7 +51,9 @@ function transpile(source, filename) {
 /** Loading the transpiler takes longer than all else, so its output is kept. */
 function compiled(path) {
   const source = readFileSync(path, "utf8");
-  const name = createHash("sha256").update(`${existsSync(transpiler)}${source}`).digest("hex");
+  const name = createHash("sha256")
+    .update(`${existsSync(transpiler)}${source}`)
+    .digest("hex");
   const kept = fileURLToPath(new URL(`compiled/${name}.js`, import.meta.url));
   if (existsSync(kept)) return readFileSync(kept, "utf8");
   const code = transpile(source, path);
@@ -77,6 +80,7 @@ export async function load(url, context, next) {
   const module = (source) => ({ format: "module", source, shortCircuit: true });
   if (/\.m?ts$/.test(path)) return module(withCommonJsNames(compiled(path), path));
   if (path.endsWith(".json")) return module(`export default ${readFileSync(path, "utf8")}`);
-  if (context.importAttributes?.type === "text") return module(`export default ${JSON.stringify(readFileSync(path, "utf8"))}`);
+  if (context.importAttributes?.type === "text")
+    return module(`export default ${JSON.stringify(readFileSync(path, "utf8"))}`);
   return next(url, context);
 }

@@ -26,6 +26,7 @@ export const registry = {
   /** @type {Table} */ commands: new Map(),
   /** @type {Table} */ shortcuts: new Map(),
   /** @type {Table} */ renderers: new Map(),
+  /** @type {Table} */ thinkingRenderers: new Map(),
   /** @type {Table} */ flags: new Map(),
 };
 
@@ -53,6 +54,7 @@ export function changed() {
     commands: summarize(registry.commands),
     shortcuts: summarize(registry.shortcuts),
     renderers: [...registry.renderers.keys()],
+    rendersThinking: registry.thinkingRenderers.size > 0,
   });
 }
 

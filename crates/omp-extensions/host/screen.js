@@ -111,7 +111,9 @@ export async function showCustom(owner, factory, options) {
   const result = new Promise((resolve) => {
     finish = resolve;
   });
-  const component = await factory(createTui(owner), theme, getKeybindings(), finish);
+  // Older extensions expect `done` where the key bindings are now.
+  const keybindings = Object.assign((value) => finish(value), getKeybindings());
+  const component = await factory(createTui(owner), theme, keybindings, finish);
   const handle = openModal(owner, component, finish);
   options?.signal?.addEventListener("abort", handle.hide, { once: true });
   options?.onHandle?.(handle);

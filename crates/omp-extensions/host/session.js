@@ -12,7 +12,12 @@ const KEY_PLACEHOLDER = "managed-by-omp";
 export const state = () => askNow("state");
 
 export function customMessage(message) {
-  const { customType = "extension", content = "", display, details } = typeof message === "string" ? { content: message } : (message ?? {});
+  const {
+    customType = "extension",
+    content = "",
+    display,
+    details,
+  } = typeof message === "string" ? { content: message } : (message ?? {});
   return { role: "custom", customType, content, display: Boolean(display), details, timestamp: Date.now() };
 }
 
@@ -69,7 +74,12 @@ export const models = {
   list: () => askNow("models", { all: false }),
   current: () => askNow("model"),
   resolve: (selector) => askNow("resolveModel", { selector }),
-  family: ({ id }) => id.toLowerCase().split("/").at(-1).match(/[a-z]+/)?.[0] ?? id,
+  family: ({ id }) =>
+    id
+      .toLowerCase()
+      .split("/")
+      .at(-1)
+      .match(/[a-z]+/)?.[0] ?? id,
 };
 
 const isUsable = ({ provider, id }) => askNow("isUsable", { provider, id });

@@ -15,9 +15,16 @@ const SESSION_REASONS = {
   session_shutdown: "shutdown",
 };
 
-export function addTool(owner, definition, execute = (...args) => definition.execute(...args)) {
+/** Tools of `tools/` folders take `(id, params, onUpdate, ctx, signal)`, as those of older extensions do. */
+function executor(tool, inFolder) {
+  const takesUpdateThird = inFolder || /^[^(]*\([^,()]+,(?:\s*\{[^}]*\}|[^,()]+),\s*_?onUpdate\b/.test(tool.execute);
+  if (!takesUpdateThird) return (...args) => tool.execute(...args);
+  return (id, params, signal, onUpdate, ctx) => tool.execute(id, params, onUpdate, ctx, signal);
+}
+
+export function addTool(owner, definition, inFolder = false) {
   const { name, description = "", promptGuidelines = [], approval } = definition;
-  if (!/^[\w-]{1,64}$/.test(name ?? "")) {
+  if (!(typeof name === "string" && /^[\w-]{1,64}$/.test(name))) {
     throw new Error(`\`${name}\` cannot be the name of a tool; use up to 64 letters, digits, _ and -`);
   }
   if (typeof definition.execute !== "function") throw new Error(`the tool ${name} has no execute function`);
@@ -30,17 +37,12 @@ export function addTool(owner, definition, execute = (...args) => definition.exe
     inactive: Boolean(definition.hidden || definition.defaultInactive),
     renders: Boolean(definition.renderCall || definition.renderResult),
   };
-  registry.tools.set(name, { owner, definition, execute, summary });
+  registry.tools.set(name, { owner, definition, execute: executor(definition, inFolder), summary });
   for (const [event, reason] of definition.onSession ? Object.entries(SESSION_REASONS) : []) {
     const run = ({ previousSessionFile }, ctx) => definition.onSession({ reason, previousSessionFile }, ctx);
     registry.handlers = [...registry.handlers, { owner, event, run }];
   }
   changed();
-}
-
-/** A tool of a `tools/` folder takes the same arguments in another order. */
-export function addCustomTool(owner, tool) {
-  addTool(owner, tool, (id, params, signal, onUpdate, ctx) => tool.execute(id, params, onUpdate, ctx, signal));
 }
 
 function output(result) {

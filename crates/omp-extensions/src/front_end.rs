@@ -1,6 +1,6 @@
 //! Extensions on the screen. The host draws and sends rows, so no frame waits for it.
 
-use crate::Extensions;
+use crate::{Extensions, lifecycle::LONG_STALL};
 use anyhow::Result;
 use omp_core::{
     Level, ToolOutput,
@@ -13,6 +13,7 @@ use std::{sync::Arc, time::Duration};
 
 /// How long a renderer has before omp's own look is used.
 const RENDER_TIME: Duration = Duration::from_millis(500);
+const CTRL_C: &str = "\x03";
 const MAX_WARNINGS: usize = 1000;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -51,6 +52,16 @@ impl Extensions {
     /// Passes a key or a paste, as the terminal sent it, to the component in [`Place::Modal`].
     pub fn press(&self, data: &str) {
         self.tell("key", json!({ "data": data }));
+        if data == CTRL_C {
+            self.interrupt();
+        }
+    }
+
+    /// For when the user interrupts a command: ends the host if an extension has it stuck.
+    pub fn interrupt(&self) {
+        if let Some(host) = self.live_host() {
+            host.interrupt();
+        }
     }
 
     pub fn shortcuts(&self) -> Vec<Shortcut> {
@@ -61,7 +72,7 @@ impl Extensions {
     pub fn run_shortcut(&self, key: &str) {
         let (this, params) = (self.shared(), json!({ "key": key }));
         tokio::spawn(async move {
-            if let Err(error) = this.ask("shortcut", params, crate::lifecycle::LONG_STALL).await {
+            if let Err(error) = this.ask("shortcut", params, LONG_STALL).await {
                 this.notify(Level::Error, &format!("{error:#}"));
             }
         });
@@ -78,6 +89,14 @@ impl Extensions {
     /// A custom message's rows, or `None` for omp's own look.
     pub async fn render_message(&self, message: &CustomMessage, expanded: bool, width: u16) -> Option<Vec<String>> {
         self.ask_briefly("renderMessage", json!({ "message": message, "expanded": expanded, "width": width })).await
+    }
+
+    /// The rows that go below a finished block of thinking.
+    pub async fn render_thinking(&self, text: &str, width: u16) -> Vec<String> {
+        if !self.manifest().renders_thinking {
+            return Vec::new();
+        }
+        self.ask_briefly("renderThinking", json!({ "text": text, "width": width })).await.unwrap_or_default()
     }
 
     /// The rows of a call, and of its result if it has ended.

@@ -295,8 +295,8 @@ impl Hook for Extensions {
 
     async fn after_run(&self, session: &Session, completed: bool) {
         let Some(host) = self.live_host() else { return };
-        if !completed {
-            host.check_abandoned();
+        if host.take_abandoned() && !completed {
+            host.interrupt();
         }
         if self.listens("agent_end") {
             self.follow(session);

@@ -312,12 +312,19 @@ impl Host {
         }
     }
 
-    /// After an interrupt: ends the host if what was given up still blocks it.
-    pub fn check_abandoned(self: &Arc<Self>) {
-        if std::mem::take(&mut self.state.lock().abandoned) {
-            let host = self.clone();
-            tokio::spawn(async move { host.probe(AFTER_INTERRUPT).await });
-        }
+    /// After an interrupt: ends the host if it is still blocked.
+    pub fn interrupt(self: &Arc<Self>) {
+        let host = self.clone();
+        tokio::spawn(async move { host.probe(AFTER_INTERRUPT).await });
+    }
+
+    /// Whether a request has been given up since this was last asked.
+    pub fn take_abandoned(&self) -> bool {
+        std::mem::take(&mut self.state.lock().abandoned)
+    }
+
+    pub fn kill(&self) {
+        self.stop.cancel();
     }
 
     /// Ends the host, and whatever it has started.

@@ -83,6 +83,14 @@ struct Run {
     system_prompt: Option<Arc<str>>,
 }
 
+impl Drop for Extensions {
+    fn drop(&mut self) {
+        if let Some(host) = &self.state.get_mut().host {
+            host.kill();
+        }
+    }
+}
+
 impl Extensions {
     /// Adds the hook to `session`. Nothing starts before [`Extensions::load`], [`Extensions::ready`] or input.
     pub fn attach(session: &Session, modules: &[Module], flags: Vec<String>) -> Arc<Self> {

@@ -50,12 +50,12 @@ impl Extensions {
 
     /// Ends the extensions, and starts `modules` from what is on disk now.
     pub async fn reload(&self, modules: &[Module]) {
-        self.shut_down().await;
         let starting = self.starting.lock().await;
+        self.shut_down().await;
         {
             let mut state = self.state.lock();
             (state.modules, state.given_up, state.restarts) = (modules.to_vec(), None, 0);
-            state.host.take_if(|host| !host.is_alive());
+            state.host = None;
         }
         if !self.has_extensions() {
             self.publish(Arc::default());

@@ -20,6 +20,7 @@ use std::{
 const GROUP: &str = "extensions";
 
 #[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Manifest {
     /// The events that have a handler. No other is sent.
     pub events: BTreeSet<String>,
@@ -28,6 +29,7 @@ pub(crate) struct Manifest {
     pub shortcuts: Vec<Shortcut>,
     /// The types of custom message that have a renderer.
     pub renderers: BTreeSet<String>,
+    pub renders_thinking: bool,
 }
 
 #[derive(Clone, PartialEq, Deserialize)]

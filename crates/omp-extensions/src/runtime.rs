@@ -104,7 +104,8 @@ pub(crate) fn stage(target: &Path) -> Result<tempfile::TempDir> {
 fn unpack(config: &Config) -> Result<PathBuf> {
     let code: String = HOST.iter().flat_map(|(path, text)| [*path, *text]).collect();
     let dir = config.paths.cache.join("extension-host").join(&sha256_hex(code.as_bytes())[..16]);
-    if HOST.iter().all(|(path, _)| dir.join(path).is_file()) {
+    let is_whole = || HOST.iter().all(|(path, _)| dir.join(path).is_file());
+    if is_whole() {
         return Ok(dir);
     }
     let staged = stage(&dir)?;
@@ -113,8 +114,8 @@ fn unpack(config: &Config) -> Result<PathBuf> {
         fs::create_private_dir(file.parent().unwrap_or(staged.path()))?;
         std::fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))?;
     }
-    if HOST.iter().any(|(path, _)| !dir.join(path).is_file()) {
-        // What a cache cleaner has left of it, if anything.
+    if dir.is_dir() && !is_whole() {
+        // What a cache cleaner has left of it.
         drop(std::fs::remove_dir_all(&dir));
     }
     move_into_place(staged, &dir)?;

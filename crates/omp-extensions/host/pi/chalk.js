@@ -11,7 +11,8 @@ for (const [index, name] of COLORS.entries()) {
 }
 
 function chain(style) {
-  const get = (target, name) => (Object.hasOwn(STYLES, name) ? chain((text) => style(STYLES[name](text))) : target[name]);
+  const get = (target, name) =>
+    Object.hasOwn(STYLES, name) ? chain((text) => style(STYLES[name](text))) : target[name];
   return new Proxy((...parts) => style(parts.join(" ")), { get });
 }
 

@@ -30,7 +30,9 @@ export const convertToLlm = (messages) => askNow("forModel", { messages });
 export function serializeConversation(messages) {
   const calls = (content) => [content].flat().filter((block) => block?.type === "toolCall");
   const call = ({ name, arguments: args }) => `\n${name}(${JSON.stringify(args)})`;
-  return messages.map(({ role, content }) => `[${role}]: ${textOf(content)}${calls(content).map(call).join("")}`).join("\n\n");
+  return messages
+    .map(({ role, content }) => `[${role}]: ${textOf(content)}${calls(content).map(call).join("")}`)
+    .join("\n\n");
 }
 
 function keepWithinLimits(text, { maxLines = DEFAULT_MAX_LINES, maxBytes = DEFAULT_MAX_BYTES } = {}, fromEnd = false) {
@@ -42,7 +44,10 @@ function keepWithinLimits(text, { maxLines = DEFAULT_MAX_LINES, maxBytes = DEFAU
     if (room < 0 || kept.length === maxLines) break;
     kept.push(line);
   }
-  const partOfLine = () => Buffer.from(text).subarray(...(fromEnd ? [-maxBytes] : [0, maxBytes])).toString();
+  const partOfLine = () =>
+    Buffer.from(text)
+      .subarray(...(fromEnd ? [-maxBytes] : [0, maxBytes]))
+      .toString();
   const content = kept.length ? (fromEnd ? kept.reverse() : kept).join("\n") : partOfLine();
   const truncated = kept.length < lines.length;
   return {

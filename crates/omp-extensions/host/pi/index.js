@@ -2,7 +2,13 @@
 
 export const SCOPES = ["@oh-my-pi", "@mariozechner", "@earendil-works"];
 
-const AGENT_PATHS = ["extensibility/extensions", "extensibility/hooks", "hooks", "config/model-registry", "config/settings"];
+const AGENT_PATHS = [
+  "extensibility/extensions",
+  "extensibility/hooks",
+  "hooks",
+  "config/model-registry",
+  "config/settings",
+];
 
 /** @type {Record<string, string>} */
 export const STAND_INS = {

@@ -6,7 +6,17 @@ import { Text } from "../tui/layout.js";
 export { Input, SelectList, SettingsList } from "../tui/controls.js";
 export { getKeybindings, Key, matchesKey, parseKey } from "../tui/keys.js";
 export { Box, CancellableLoader, Container, Loader, Markdown, Spacer, Text, TruncatedText } from "../tui/layout.js";
-export { Ellipsis, fuzzyFilter, fuzzyMatch, padding, replaceTabs, sliceByColumn, truncateToWidth, visibleWidth, wrapTextWithAnsi } from "../tui/text.js";
+export {
+  Ellipsis,
+  fuzzyFilter,
+  fuzzyMatch,
+  padding,
+  replaceTabs,
+  sliceByColumn,
+  truncateToWidth,
+  visibleWidth,
+  wrapTextWithAnsi,
+} from "../tui/text.js";
 
 /** Components draw their own cursor, so the marker is dropped from their rows. */
 export const CURSOR_MARKER = "\x1b_cursor\x07";

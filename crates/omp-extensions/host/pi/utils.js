@@ -8,7 +8,8 @@ export { logger } from "../isolation.js";
 export const getAgentDir = () => setup.agentDir;
 export const getProjectDir = () => setup.cwd;
 export const isEnoent = (error) => error?.code === "ENOENT";
-export const truncate = (text, length, mark = "…") => (text.length <= length ? text : text.slice(0, Math.max(0, length - mark.length)) + mark);
+export const truncate = (text, length, mark = "…") =>
+  text.length <= length ? text : text.slice(0, Math.max(0, length - mark.length)) + mark;
 
 export function formatDuration(ms) {
   if (ms < 1000) return `${Math.round(ms)}ms`;

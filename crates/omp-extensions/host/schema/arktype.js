@@ -29,7 +29,8 @@ function fromText(definition) {
   if (/^('.*'|".*"|-?[\d.]+|true|false)$/.test(text)) return Type.Literal(literal(text));
   const [, name, sign, limit] = text.match(/^(number[.\w]*)\s*([<>]=?)\s*(-?[\d.]+)$/) ?? [];
   if (name) return { ...fromText(name), [BOUNDS[sign]]: Number(limit) };
-  if (!Object.hasOwn(KEYWORDS, text)) throw new Error(`the arktype definition \`${text}\` is not supported by this omp`);
+  if (!Object.hasOwn(KEYWORDS, text))
+    throw new Error(`the arktype definition \`${text}\` is not supported by this omp`);
   return KEYWORDS[text];
 }
 
@@ -37,7 +38,8 @@ function schemaOf(definition) {
   if (typeof definition === "string") return fromText(definition);
   if (definition[JSON_SCHEMA]) return definition[JSON_SCHEMA];
   if (Array.isArray(definition)) throw new Error("arktype's tuple expressions are not supported by this omp");
-  const property = ([key, it]) => (key.endsWith("?") ? [key.slice(0, -1), Type.Optional(schemaOf(it))] : [key, schemaOf(it)]);
+  const property = ([key, it]) =>
+    key.endsWith("?") ? [key.slice(0, -1), Type.Optional(schemaOf(it))] : [key, schemaOf(it)];
   return Type.Object(Object.fromEntries(Object.entries(definition).map(property)));
 }
 

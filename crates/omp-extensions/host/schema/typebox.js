@@ -23,7 +23,13 @@ export const Type = {
     return { ...(all.every((it) => typeof it === "string") && { type: "string" }), enum: all, ...options };
   },
   Array: (items, options) => ({ type: "array", items, ...options }),
-  Tuple: (items, options) => ({ type: "array", prefixItems: items, minItems: items.length, maxItems: items.length, ...options }),
+  Tuple: (items, options) => ({
+    type: "array",
+    prefixItems: items,
+    minItems: items.length,
+    maxItems: items.length,
+    ...options,
+  }),
   Union: (anyOf, options) => ({ anyOf, ...options }),
   Intersect: (allOf, options) => ({ allOf, ...options }),
   Record: (_keys, values, options) => ({ type: "object", additionalProperties: values, ...options }),
@@ -34,15 +40,28 @@ export const Type = {
   Optional: (schema) => ({ ...schema, [OPTIONAL]: "Optional" }),
   Readonly: (schema) => schema,
   Partial: (schema, options) => Type.Object(mapValues(schema.properties, Type.Optional), options),
-  Required: (schema, options) => Type.Object(mapValues(schema.properties, (it) => ({ ...it, [OPTIONAL]: undefined })), options),
-  Pick: (schema, keys, options) => Type.Object(keep(schema, (key) => keysOf(keys).includes(key)), options),
-  Omit: (schema, keys, options) => Type.Object(keep(schema, (key) => !keysOf(keys).includes(key)), options),
+  Required: (schema, options) =>
+    Type.Object(
+      mapValues(schema.properties, (it) => ({ ...it, [OPTIONAL]: undefined })),
+      options,
+    ),
+  Pick: (schema, keys, options) =>
+    Type.Object(
+      keep(schema, (key) => keysOf(keys).includes(key)),
+      options,
+    ),
+  Omit: (schema, keys, options) =>
+    Type.Object(
+      keep(schema, (key) => !keysOf(keys).includes(key)),
+      options,
+    ),
   Composite: (parts, options) => Type.Object(Object.assign({}, ...parts.map((part) => part.properties)), options),
 };
 
 export const Value = {
   Check: (schema, value) => !check(schema, value).issues.length,
-  Errors: (schema, value) => check(schema, value).issues.map(({ path, message }) => ({ path: `/${path.join("/")}`, message })),
+  Errors: (schema, value) =>
+    check(schema, value).issues.map(({ path, message }) => ({ path: `/${path.join("/")}`, message })),
   Parse(schema, given) {
     const { value, issues } = check(schema, given, true);
     if (issues.length) throw new Error(explain(issues));

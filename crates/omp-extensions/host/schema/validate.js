@@ -86,7 +86,8 @@ function conform(schema, given, path, issues, lenient) {
   }
   if (schema.anyOf ?? schema.oneOf) value = conformUnion(schema.anyOf ?? schema.oneOf, value, path, issues, lenient);
   for (const part of schema.allOf ?? []) value = conform(part, value, path, issues, lenient);
-  if (typeOf(value) === "object" && types.includes("object")) value = conformObject(schema, value, path, issues, lenient);
+  if (typeOf(value) === "object" && types.includes("object"))
+    value = conformObject(schema, value, path, issues, lenient);
   if (Array.isArray(value)) {
     const rule = (index) => schema.prefixItems?.[index] ?? schema.items ?? true;
     value = value.map((item, index) => conform(rule(index), item, [...path, index], issues, lenient));
@@ -120,7 +121,9 @@ export function jsonSchemaOf(parameters = {}) {
 
 export async function parseArguments(parameters = {}, args = {}) {
   const foreign = !parameters[JSON_SCHEMA] && parameters["~standard"];
-  const { value, issues } = await (foreign ? foreign.validate(args) : check(parameters[JSON_SCHEMA] ?? parameters, args, true));
+  const { value, issues } = await (foreign
+    ? foreign.validate(args)
+    : check(parameters[JSON_SCHEMA] ?? parameters, args, true));
   if (issues?.length) throw new Error(`Invalid arguments: ${explain(issues)}`);
   return value;
 }

@@ -73,7 +73,10 @@ export class ZodType {
   negative = () => this.lt(0);
   nonnegative = () => this.min(0);
   int = () => this.#with({ type: "integer" });
-  regex = (pattern) => (pattern.flags ? this.refine((text) => text.search(pattern) >= 0, `must match ${pattern}`) : this.#with({ pattern: pattern.source }));
+  regex = (pattern) =>
+    pattern.flags
+      ? this.refine((text) => text.search(pattern) >= 0, `must match ${pattern}`)
+      : this.#with({ pattern: pattern.source });
   email = () => this.#with({ format: "email" });
   url = () => this.#with({ format: "uri" });
   uuid = () => this.#with({ format: "uuid" });

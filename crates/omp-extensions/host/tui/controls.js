@@ -1,7 +1,15 @@
 // Components that take keys.
 
 import { getKeybindings, parseKey } from "./keys.js";
-import { fuzzyFilter, graphemes, padToWidth, sliceByColumn, truncateToWidth, visibleWidth, wrapTextWithAnsi } from "./text.js";
+import {
+  fuzzyFilter,
+  graphemes,
+  padToWidth,
+  sliceByColumn,
+  truncateToWidth,
+  visibleWidth,
+  wrapTextWithAnsi,
+} from "./text.js";
 import { getSelectListTheme, theme } from "./theme.js";
 
 const cancels = (data) => getKeybindings().matches(data, "tui.select.cancel");
@@ -41,10 +49,15 @@ export class Input {
   }
   invalidate() {}
   render(width) {
-    const [before, [under = " ", ...after]] = [this.#letters.slice(0, this.#cursor).join(""), this.#letters.slice(this.#cursor)];
+    const [before, [under = " ", ...after]] = [
+      this.#letters.slice(0, this.#cursor).join(""),
+      this.#letters.slice(this.#cursor),
+    ];
     const room = width - visibleWidth(this.prompt);
     const start = Math.max(0, visibleWidth(before + under) - room);
-    return [padToWidth(this.prompt + sliceByColumn(before + theme.inverse(under) + after.join(""), start, room), width)];
+    return [
+      padToWidth(this.prompt + sliceByColumn(before + theme.inverse(under) + after.join(""), start, room), width),
+    ];
   }
 }
 
@@ -70,7 +83,9 @@ class List {
   /** Moves the cursor if `data` is a key for that. */
   navigate(data) {
     const [at, count, page] = [this.selectedIndex, this.filteredItems.length, this.maxVisible];
-    const to = { up: (at + count - 1) % count, down: (at + 1) % count, pageUp: at - page, pageDown: at + page }[parseKey(data)];
+    const to = { up: (at + count - 1) % count, down: (at + 1) % count, pageUp: at - page, pageDown: at + page }[
+      parseKey(data)
+    ];
     if (to !== undefined && count) this.setSelectedIndex(to);
     return to !== undefined;
   }
@@ -81,7 +96,9 @@ class List {
     const start = Math.max(0, Math.min(this.selectedIndex - (this.maxVisible >> 1), items.length - this.maxVisible));
     const shown = items.slice(start, start + this.maxVisible);
     const column = Math.max(0, ...shown.map((item) => visibleWidth(item.label ?? item.value)));
-    const rows = shown.map((item) => row(item, padToWidth(item.label ?? item.value, column), item === this.getSelectedItem()));
+    const rows = shown.map((item) =>
+      row(item, padToWidth(item.label ?? item.value, column), item === this.getSelectedItem()),
+    );
     if (shown.length < items.length) rows.push(note(`  (${this.selectedIndex + 1}/${items.length})`));
     return (rows.length ? rows : [note("  Nothing matches")]).map((it) => truncateToWidth(it, width));
   }
@@ -103,7 +120,9 @@ export class SelectList extends List {
   }
   render(width) {
     const { selectedText, description, scrollInfo } = { ...getSelectListTheme(), ...this.theme };
-    const row = (item, label, selected) => (selected ? selectedText(`› ${label}`) : `  ${label}`) + description(item.description ? `  ${item.description}` : "");
+    const row = (item, label, selected) =>
+      (selected ? selectedText(`› ${label}`) : `  ${label}`) +
+      description(item.description ? `  ${item.description}` : "");
     return this.window(width, row, scrollInfo);
   }
 }
@@ -144,7 +163,8 @@ export class SettingsList extends List {
   render(width) {
     if (this.#submenu) return this.#submenu.render(width);
     const { label, value, description, cursor, hint } = this.theme;
-    const row = (item, name, selected) => `${selected ? cursor : "  "}${label(name, selected)}  ${value(item.currentValue, selected)}`;
+    const row = (item, name, selected) =>
+      `${selected ? cursor : "  "}${label(name, selected)}  ${value(item.currentValue, selected)}`;
     const about = this.getSelectedItem()?.description;
     return [
       ...(this.#search?.render(width) ?? []),

@@ -174,7 +174,12 @@ export class CancellableLoader extends Loader {
 
 export class BorderedLoader extends CancellableLoader {
   constructor(tui, colors, message) {
-    super(tui, (text) => colors.fg("accent", text), (text) => colors.fg("muted", `${text} (Esc cancels)`), message);
+    super(
+      tui,
+      (text) => colors.fg("accent", text),
+      (text) => colors.fg("muted", `${text} (Esc cancels)`),
+      message,
+    );
   }
   render(width) {
     const rule = new DynamicBorder().render(width);

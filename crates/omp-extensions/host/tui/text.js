@@ -4,7 +4,8 @@ const [ESC, BEL] = ["\x1b", "\x07"];
 const ESCAPE = new RegExp(`(${ESC}(?:\\[[0-?]*[ -/]*[@-~]|[\\]_P][^${BEL}${ESC}]*(?:${BEL}|${ESC}\\\\)))`, "g");
 const STYLE = new RegExp(`^${ESC}\\[[\\d;:]*m$`);
 const RESET = `${ESC}[0m`;
-const WIDE = /\p{Emoji_Presentation}|\ufe0f|[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}]/u;
+const WIDE =
+  /\p{Emoji_Presentation}|\ufe0f|[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}]/u;
 const isAscii = (text) => /^[ -~]*$/.test(text);
 let segmenter;
 

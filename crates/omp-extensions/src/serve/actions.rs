@@ -15,8 +15,8 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 fn send_message(session: &Arc<Session>, params: &Params) -> Result<()> {
-    let (message, triggers) = (params.get::<Message>("message")?, params.0["triggerTurn"] == true);
-    match (params.text("deliverAs"), session.is_busy()) {
+    let (message, triggers) = (params.get::<Message>("message")?, params.0["triggerTurn"].as_bool());
+    match (params.text("deliverAs"), session.is_busy() && triggers != Some(false)) {
         ("followUp", true) => {
             let (session, hold) = (session.clone(), session.hold());
             tokio::spawn(async move {
@@ -26,7 +26,7 @@ fn send_message(session: &Arc<Session>, params: &Params) -> Result<()> {
             });
         }
         ("aside", _) | ("" | "steer", true) => session.wake(message),
-        _ if triggers => session.wake(message),
+        _ if triggers == Some(true) => session.wake(message),
         _ => session.tell(message),
     }
     Ok(())
