@@ -45,6 +45,9 @@ pub trait Surface: Send + Sync {
         unsupported("showing a widget")
     }
 
+    /// For a front end that passes each status on by its key. It is also set as a badge of the session.
+    fn status_changed(&self, _key: &str, _text: Option<&str>) {}
+
     fn set_title(&self, _title: &str) -> Result<()> {
         unsupported("setting the terminal's title")
     }

@@ -157,7 +157,10 @@ impl Extensions {
             drop(self.surface().show(place, &key, None));
         }
         if let Some(session) = self.session.upgrade() {
-            badges.iter().for_each(|key| session.set_badge(key, None));
+            for key in &badges {
+                self.surface().status_changed(key, None);
+                session.set_badge(key, None);
+            }
         }
     }
 

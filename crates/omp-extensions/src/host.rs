@@ -5,7 +5,11 @@
 use crate::Extensions;
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::FutureExt;
-use omp_core::{Level, process::Group};
+use omp_core::{
+    Level,
+    lines::{Line, Lines},
+    process::Group,
+};
 use parking_lot::Mutex;
 use rustix::io::{FdFlags, fcntl_setfd};
 use serde::Deserialize;
@@ -21,7 +25,7 @@ use std::{
     time::Duration,
 };
 use tokio::{
-    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt},
     net::UnixStream,
     process::Child,
     sync::{mpsc, oneshot},
@@ -31,7 +35,7 @@ use tokio_util::sync::CancellationToken;
 
 /// The id of a request that the host blocks on.
 const BLOCKING: u64 = 0;
-const MAX_LINE_BYTES: u64 = 256 << 20;
+const MAX_LINE_BYTES: usize = 256 << 20;
 /// Lines that may wait for the host, and requests of its own that may be open.
 const BACKLOG: usize = 4096;
 /// How long a request waits before the host is asked for a sign of life.
@@ -210,18 +214,12 @@ impl Host {
     }
 
     async fn read(self: &Arc<Self>, from_host: impl AsyncRead + Unpin) -> Result<()> {
-        let mut reader = BufReader::new(from_host);
-        loop {
-            let mut line = Vec::new();
-            let read = (&mut reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await;
-            if line.len() as u64 == MAX_LINE_BYTES {
-                bail!("sent a message of more than {} MB", MAX_LINE_BYTES >> 20);
-            }
-            if read.is_err() || !line.ends_with(b"\n") {
-                return Ok(());
-            }
+        let mut lines = Lines::new(from_host, MAX_LINE_BYTES);
+        while let Ok(Some(line)) = lines.next().await {
+            let Line::Whole(line) = line else { bail!("sent a message of more than {} MB", MAX_LINE_BYTES >> 20) };
             self.receive(serde_json::from_slice(&line).context("sent a message that cannot be read")?);
         }
+        Ok(())
     }
 
     fn receive(self: &Arc<Self>, frame: Frame) {

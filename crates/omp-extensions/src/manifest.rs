@@ -154,10 +154,7 @@ impl Extensions {
 
     pub(crate) fn publish_tools(&self, session: &Session) {
         let natives = self.native_tools.get_or_init(|| session.all_tools());
-        let named = match session.tool_choice() {
-            ToolChoice::Only(names) => names,
-            ToolChoice::All => Vec::new(),
-        };
+        let named = if let ToolChoice::Only(names) = session.tool_choice() { names } else { Vec::new() };
         let manifest = self.manifest();
         let active = manifest.tools.iter().filter(|entry| !entry.inactive || named.contains(&entry.spec.name));
         let tools = active.map(|entry| {

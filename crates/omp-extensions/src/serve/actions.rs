@@ -122,10 +122,14 @@ impl Extensions {
 
     fn activate_tools(&self, session: &Session, names: Vec<String>) {
         let is_named = |name: &str| names.iter().any(|named| named == name);
+        let active = session.tools();
+        if active.len() == names.len() && active.iter().all(|tool| is_named(tool.name())) {
+            return;
+        }
         let wakes_one = self.manifest().tools.iter().any(|tool| tool.inactive && is_named(&tool.spec.name));
         // A list of every tool would spell each of them out in every request.
         let is_all = !wakes_one && session.all_tools().iter().all(|tool| is_named(tool.name()));
-        session.choose_tools(if is_all { ToolChoice::All } else { ToolChoice::Only(names) });
+        session.choose_tools(if is_all { ToolChoice::default() } else { ToolChoice::Only(names) });
         self.publish_tools(session);
     }
 

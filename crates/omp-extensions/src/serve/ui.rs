@@ -52,7 +52,9 @@ impl Extensions {
             "setStatus" => {
                 let key = params.text("key");
                 self.state.lock().badges.insert(key.to_owned());
-                session.set_badge(key, params.optional_text("text").map(|text| one_line(text, MAX_LINE_CHARS)));
+                let status = params.optional_text("text").map(|text| one_line(text, MAX_LINE_CHARS));
+                surface.status_changed(key, status.as_deref());
+                session.set_badge(key, status);
                 Ok(Value::Null)
             }
             "setDraft" => {
