@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use omp_ai::{Reply, Request};
 use omp_core::{AssistantMessage, Message, StreamEvent, Tool, ToolContext, ToolOutput, tool::Access};
 use serde_json::Value;
-use std::{any::Any, sync::Arc};
+use std::{any::Any, path::Path, sync::Arc};
 use tokio_util::sync::CancellationToken;
 
 /// A tool call on its way through the gate. Its arguments hold real secrets, not placeholders.
@@ -23,11 +23,40 @@ pub enum Verdict {
     Retry,
 }
 
+/// A change of place that a hook may cancel.
+#[derive(Clone, Copy)]
+pub enum Move<'a> {
+    New,
+    Fork,
+    Resume(&'a Path),
+    /// To just before the prompt with this id.
+    Branch(&'a str),
+    /// To the entry with this id.
+    Tree(&'a str),
+}
+
 #[async_trait]
 #[allow(unused_variables)]
 pub trait Hook: Any + Send + Sync {
     /// The hook, if any, that a new subagent gets in this one's place: the same, or one of its own.
     fn for_child(self: Arc<Self>, child: &Session) -> Result<Option<Arc<dyn Hook>>> {
+        Ok(None)
+    }
+
+    /// Returning false cancels the move.
+    async fn may_move(&self, session: &Session, change: Move<'_>) -> bool {
+        true
+    }
+
+    /// `messages` are about to be summarised. A hook may supply the summary, or cancel with an error.
+    async fn before_compaction(
+        &self,
+        session: &Session,
+        messages: &[Arc<Message>],
+        first_kept_entry_id: &str,
+        tokens_before: u64,
+        focus: &str,
+    ) -> Result<Option<String>> {
         Ok(None)
     }
 

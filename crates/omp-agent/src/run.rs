@@ -68,7 +68,9 @@ async fn ask(session: &Session, hooks: &[Arc<dyn Hook>], cancel: &CancellationTo
         }
         let mut request = session.next_request()?;
         for hook in hooks {
-            hook.shape_request(session, &mut request).await;
+            if cancel.run_until_cancelled(hook.shape_request(session, &mut request)).await.is_none() {
+                return Ok(None);
+            }
         }
 
         let mut relay = Relay { session, hooks, cut: cancel.child_token(), started: false, retries: 0 };

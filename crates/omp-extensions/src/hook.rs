@@ -3,28 +3,16 @@
 use crate::{Extensions, host::AFTER_INTERRUPT, lifecycle::STALL};
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
-use omp_agent::{Call, Hook, Prompt, Session};
+use omp_agent::{Call, Hook, Move, Prompt, Session};
 use omp_ai::Request;
 use omp_core::{Content, Level, Message, ToolOutput, id::now_ms, message::read_content, tool::Access};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 /// How often in one run `session_stop` may ask to go on, short of refusing to stop.
 const MAX_CONTINUATIONS: u32 = 8;
-
-/// A change of place that extensions may cancel.
-#[derive(Clone, Copy)]
-pub enum Move<'a> {
-    New,
-    Fork,
-    Resume(&'a Path),
-    /// To just before the prompt with this id.
-    Branch(&'a str),
-    /// To the entry with this id.
-    Tree(&'a str),
-}
 
 /// The id and file of the session's conversation.
 pub(crate) fn conversation(session: &Session) -> (String, Option<String>) {
@@ -58,9 +46,33 @@ impl Extensions {
             Value::Null
         })
     }
+}
 
-    /// Asks the `session_before_*` handlers.
-    pub async fn allows(&self, change: Move<'_>) -> bool {
+/// The `tool_call` and `tool_result` handlers alone, for a subagent.
+struct ChildGuard(Arc<Extensions>);
+
+#[async_trait]
+impl Hook for ChildGuard {
+    fn for_child(self: Arc<Self>, _: &Session) -> Result<Option<Arc<dyn Hook>>> {
+        Ok(Some(self))
+    }
+
+    async fn before_tool(&self, session: &Session, call: &mut Call) -> Result<()> {
+        self.0.before_tool(session, call).await
+    }
+
+    async fn after_tool(&self, session: &Session, call: &Call, access: &Access, output: &mut ToolOutput) {
+        self.0.after_tool(session, call, access, output).await;
+    }
+}
+
+#[async_trait]
+impl Hook for Extensions {
+    fn for_child(self: Arc<Self>, _: &Session) -> Result<Option<Arc<dyn Hook>>> {
+        Ok(Some(Arc::new(ChildGuard(self))))
+    }
+
+    async fn may_move(&self, _: &Session, change: Move<'_>) -> bool {
         let (name, fields) = match change {
             Move::New => ("session_before_switch", json!({ "reason": "new" })),
             Move::Fork => ("session_before_switch", json!({ "reason": "fork" })),
@@ -73,9 +85,9 @@ impl Extensions {
         self.fire(name, move || fields).await["cancel"] != true
     }
 
-    /// Fires `session_before_compact` for `messages`. Returns an extension's own summary, or an error if one cancels.
-    pub async fn before_compaction(
+    async fn before_compaction(
         &self,
+        _: &Session,
         messages: &[Arc<Message>],
         first_kept_entry_id: &str,
         tokens_before: u64,
@@ -97,27 +109,6 @@ impl Extensions {
         Ok(answer["compaction"]["summary"].as_str().filter(|summary| !summary.trim().is_empty()).map(str::to_owned))
     }
 
-    /// The `tool_call` and `tool_result` handlers alone, for a subagent.
-    pub fn guard_for_child(self: &Arc<Self>) -> Arc<dyn Hook> {
-        Arc::new(ChildGuard(self.clone()))
-    }
-}
-
-struct ChildGuard(Arc<Extensions>);
-
-#[async_trait]
-impl Hook for ChildGuard {
-    async fn before_tool(&self, session: &Session, call: &mut Call) -> Result<()> {
-        self.0.before_tool(session, call).await
-    }
-
-    async fn after_tool(&self, session: &Session, call: &Call, access: &Access, output: &mut ToolOutput) {
-        self.0.after_tool(session, call, access, output).await;
-    }
-}
-
-#[async_trait]
-impl Hook for Extensions {
     async fn on_switch(&self, session: &Session) {
         let (id, file) = conversation(session);
         let (old_id, old_file) = {

@@ -13,7 +13,7 @@ mod serve;
 mod setup;
 
 pub use front_end::{Shortcut, ToolRows};
-pub use hook::Move;
+
 pub use setup::setup_js;
 
 use anyhow::{Context, Result};

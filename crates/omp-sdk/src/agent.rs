@@ -13,6 +13,7 @@ use omp_core::{
     message::{Execution, text_of},
     settings,
 };
+use omp_extensions::Extensions;
 use omp_mcp::Mcp;
 use omp_team::Team;
 use std::sync::Arc;
@@ -24,6 +25,7 @@ pub struct Agent {
     session: Arc<Session>,
     equipment: Arc<Equipment>,
     mcp: Arc<Mcp>,
+    extensions: Arc<Extensions>,
     customization: Arc<Customization>,
 }
 
@@ -61,6 +63,8 @@ impl Agent {
             .concat(),
         );
         let customization = Customization::attach(&session, options);
+        let extensions =
+            Extensions::attach(&session, &customization.discovered().modules, options.extension_args.clone());
         session.add_hook(Arc::new(Mentions));
         session.add_hook(Arc::new(FitImages));
         if config.settings.get(&settings::LSP_ENABLED) {
@@ -77,12 +81,13 @@ impl Agent {
         session.add_hook(Arc::new(LoopGuard::default()));
         session.add_hook(Arc::new(AutoCompaction::default()));
         session.add_hook(Arc::new(CacheWatch::default()));
-        Ok(Self { session, equipment, mcp, customization })
+        Ok(Self { session, equipment, mcp, extensions, customization })
     }
 
     /// Starts what runs beside the session. A front end calls it once it can show dialogs.
     pub async fn start(&self) -> Result<()> {
-        self.customization.start(&self.session).await
+        self.customization.start_servers(&self.session);
+        self.extensions.ready().await
     }
 
     /// Starts, and checks that each tool asked for by name exists. Where no person is kept waiting, or tools were
@@ -102,6 +107,8 @@ impl Agent {
 
     /// Selects the model that `options` name, else the session's own, else the user's default.
     pub async fn choose_model(&self, options: &Options) -> Result<()> {
+        // Extensions may bring providers.
+        self.extensions.load().await?;
         let chosen = start::choose_model(&self.session, options).await;
         self.session.show_warnings();
         chosen
@@ -114,6 +121,10 @@ impl Agent {
     /// The skills, commands, themes and the like that were found.
     pub fn customization(&self) -> &Arc<Customization> {
         &self.customization
+    }
+
+    pub fn extensions(&self) -> &Arc<Extensions> {
+        &self.extensions
     }
 
     pub fn subscribe(&self) -> Events {

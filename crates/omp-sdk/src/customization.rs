@@ -48,10 +48,8 @@ impl Customization {
         this
     }
 
-    /// Starts the programs that were found.
-    pub(crate) async fn start(&self, session: &Session) -> Result<()> {
+    pub(crate) fn start_servers(&self, session: &Session) {
         session.feature::<Mcp>().inspect(|mcp| mcp.configure(omp_mcp::FILES, &self.discovered().mcp_servers));
-        Ok(())
     }
 
     pub fn discovered(&self) -> Arc<Discovered> {
@@ -79,7 +77,10 @@ impl Customization {
         *self.discovered.lock() = found.clone();
         self.set_instructions(session);
         self.offer(session);
-        self.start(session).await?;
+        self.start_servers(session);
+        if let Some(extensions) = session.feature::<omp_extensions::Extensions>() {
+            extensions.reload(&found.modules).await;
+        }
         let with = |wanted: Status| found.inventory.iter().filter(|item| item.status == wanted).count();
         let waiting = match with(Status::Untrusted) {
             0 => String::new(),

@@ -23,6 +23,7 @@ pub(crate) fn commands() -> Vec<SlashCommand> {
     let reload =
         |session: Arc<Session>, _| async move { Outcome::output(customization(&session).reload(&session).await?) };
     vec![
+        SlashCommand::new("reload", "", "The same as /reload-plugins", reload),
         SlashCommand::new(
             "extensions",
             "",

@@ -34,6 +34,8 @@ pub struct Options {
     pub system_prompt: Option<String>,
     pub append_system_prompt: Option<String>,
     pub discovery: omp_discovery::Options,
+    /// Words of a command line that omp does not know, for the flags that extensions register.
+    pub extension_args: Vec<String>,
     pub history: History,
     /// Where sessions are kept; by default in the user's sessions folder.
     pub session_dir: Option<PathBuf>,

@@ -33,6 +33,11 @@ async fn share(session: Arc<Session>, _: String) -> Result<Outcome> {
         session.with_log(|log| export::page(log, own.as_ref().unwrap_or(&config.secrets)))?.as_bytes(),
     )?;
 
+    if let Some(extensions) = session.feature::<omp_extensions::Extensions>()
+        && let Some(shared) = extensions.share(&page).await
+    {
+        return Outcome::output(shared?);
+    }
     let gh = process::which("gh", config.env.real("PATH"));
     let gh = gh.context("/share needs the GitHub CLI: install `gh` from https://cli.github.com and run `gh auth login`. /export works without it.")?;
     let warning = "Anyone with the link can read all of it: every branch, file and command output. Known keys and tokens are masked.";

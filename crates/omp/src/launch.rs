@@ -25,6 +25,7 @@ pub struct Launch {
 /// Adds what the command line has beyond the library.
 fn prepare(agent: &Agent, args: &RunArgs) {
     agent.session().set_commands("providers", commands::providers::slash_commands());
+    agent.session().set_commands("plugins", commands::plugins::slash_commands());
     agent.session().set_service_tier(args.service_tier.clone().filter(|tier| tier != "none"));
 }
 
@@ -34,9 +35,16 @@ pub async fn serve_editor(args: &RunArgs, options: Options) -> Result<()> {
 }
 
 impl Launch {
-    pub fn new(args: RunArgs, options: Options) -> Result<Self> {
+    pub async fn new(mut args: RunArgs, options: Options) -> Result<Self> {
         let agent = Agent::assemble(&options)?;
         prepare(&agent, &args);
+        if !args.extension_args.is_empty() {
+            if agent.customization().discovered().modules.is_empty() {
+                crate::cli::refuse_unknown_flag();
+            }
+            agent.extensions().load().await?;
+            args.messages.splice(..0, agent.extensions().spare_words());
+        }
         Ok(Self { agent, args, options })
     }
 
@@ -83,24 +91,24 @@ pub async fn run(args: RunArgs) -> Result<()> {
         leave_home(&mut options)?;
     }
     if matches!(args.mode, Some(Mode::Rpc | Mode::RpcUi)) {
-        return rpc::run(Launch::new(args, options)?).await;
+        return rpc::run(Launch::new(args, options).await?).await;
     }
     let on_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
     if args.print || args.mode.is_some() || !on_terminal {
-        return print::run(Launch::new(args, options)?).await;
+        return print::run(Launch::new(args, options).await?).await;
     }
 
     if matches!(options.trust, Trust::Remembered) {
         options.trust = Trust::Ask(commands::ask_for_trust);
     }
-    let mut launch = Launch::new(args, options)?;
+    let mut launch = Launch::new(args, options).await?;
     let wants_history = launch.args.resume.is_some() || launch.args.from_claude || launch.args.from_codex;
     if launch.options.history == History::New
         && !wants_history
         && launch.agent.session().config().settings.get(&AUTO_RESUME)
     {
         launch.agent.close().await?;
-        launch = Launch::new(launch.args, Options { history: History::Continue, ..launch.options })?;
+        launch = Launch::new(launch.args, Options { history: History::Continue, ..launch.options }).await?;
     }
     if !launch.args.no_title {
         launch.agent.session().add_hook(Arc::new(AutoTitle::default()));

@@ -10,9 +10,20 @@ use tokio::io::AsyncWriteExt;
 /// How long the last events may wait for a reader once the run has been stopped.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
+struct JsonSurface;
+
+impl omp_core::surface::Surface for JsonSurface {
+    fn mode(&self) -> &'static str {
+        "json"
+    }
+}
+
 pub async fn run(launch: Launch) -> Result<()> {
     let stopped = exit::stopped(launch.args.max_time)?;
     let (agent, json) = (&launch.agent, launch.args.mode == Some(Mode::Json));
+    if json {
+        agent.extensions().set_surface(std::sync::Arc::new(JsonSurface));
+    }
     let (started, wait_for_start) = tokio::sync::oneshot::channel();
     let mut reporter = tokio::spawn(report(agent.subscribe(), json.then_some(wait_for_start)));
     let ended = tokio::select! {

@@ -1,6 +1,6 @@
 //! Going back to an earlier place in the session.
 
-use crate::{Outcome, Session, SlashCommand, compaction, features::undo::offer_to_follow};
+use crate::{Move, Outcome, Session, SlashCommand, compaction, features::undo::offer_to_follow};
 use anyhow::{Context, Result, bail};
 use omp_core::{
     Message,
@@ -99,6 +99,7 @@ fn prompt_at(session: &Session, entry_id: &str) -> Result<(Option<String>, Strin
 /// Moves to just before the prompt `entry_id`, and returns its text.
 pub async fn rewind_to_prompt(session: &Session, entry_id: &str) -> Result<String> {
     let (parent, prompt) = prompt_at(session, entry_id)?;
+    session.announce_move(Move::Branch(entry_id)).await?;
     session.rewind(parent.as_deref()).await?;
     Ok(prompt)
 }
@@ -108,7 +109,10 @@ async fn go_to(session: &Session, row: &Row) -> Result<Outcome> {
     let before = session.with_log(|log| log.lineage())?;
     match row.kind {
         Kind::User => session.ui().set_draft(&rewind_to_prompt(session, &row.id).await?),
-        _ => session.rewind(Some(&row.id)).await?,
+        _ => {
+            session.announce_move(Move::Tree(&row.id)).await?;
+            session.rewind(Some(&row.id)).await?;
+        }
     }
     let after = session.with_log(|log| log.lineage())?;
     let shared = before.iter().zip(&after).take_while(|(old, new)| old.id == new.id).count();

@@ -1,6 +1,7 @@
 //! The session's log: writing to it, and moving to another place or another log.
 
 use super::{Session, activity::Turn};
+use crate::Move;
 use anyhow::{Result, bail};
 use omp_core::{AssistantMessage, Event, Level, Message, StopReason};
 use omp_session::{Body, Log, SIDE_USAGE, TODO_EDIT, TitleSource};
@@ -147,8 +148,19 @@ impl Session {
         Ok(())
     }
 
+    /// An error if a hook cancels the move.
+    pub(crate) async fn announce_move(&self, change: Move<'_>) -> Result<()> {
+        for hook in self.hooks().iter() {
+            if !hook.may_move(self, change).await {
+                bail!("An extension cancelled that.");
+            }
+        }
+        Ok(())
+    }
+
     /// Starts an empty conversation with the same model.
     pub async fn new_conversation(&self, parent_session: Option<String>) -> Result<()> {
+        self.announce_move(Move::New).await?;
         self.switch_to(Log::new(&self.location, parent_session)).await
     }
 
@@ -157,12 +169,14 @@ impl Session {
         if self.with_log(|log| log.path() == Some(path)) {
             return Ok(());
         }
+        self.announce_move(Move::Resume(path)).await?;
         let (path, location) = (path.to_owned(), self.location.clone());
         self.switch_to(tokio::task::spawn_blocking(move || Log::open(&path, &location)).await??).await
     }
 
     /// Goes on in a copy of this session, and leaves the original as it is.
     pub async fn fork(&self) -> Result<()> {
+        self.announce_move(Move::Fork).await?;
         let turn = self.seize_turn().await?;
         let copy = self.with_log(|log| log.fork(&self.location, None))?;
         self.adopt(copy, &turn).await

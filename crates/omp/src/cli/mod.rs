@@ -6,7 +6,10 @@ mod run_args;
 pub use run_args::{Mode, RunArgs};
 
 use crate::{commands::Command, exit};
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{
+    Args, CommandFactory, FromArgMatches, Parser, Subcommand,
+    error::{ContextKind, ErrorKind},
+};
 use std::ffi::OsString;
 
 /// Subcommands of Oh My Pi that this program lacks. They are refused, so that none is taken for a prompt.
@@ -26,12 +29,8 @@ const UNSUPPORTED: &[&str] = &[
     "grievances",
     "if-bench",
     "images",
-    "install",
     "join",
-    "list",
-    "marketplace",
     "models",
-    "plugin",
     "ps",
     "render",
     "say",
@@ -96,6 +95,35 @@ fn refusal(word: &str) -> Option<String> {
     Some(format!("`{word}` is not a command. Did you mean `omp {near}`? {as_prompt}"))
 }
 
+/// Long flags that omp does not know are set aside for extensions, each with the word after it, which may be its value.
+fn parse_run(mut flags: clap::Command, mut argv: Vec<OsString>) -> Option<RunArgs> {
+    let mut foreign = Vec::new();
+    loop {
+        let error = match flags.try_get_matches_from_mut(&argv) {
+            Ok(matches) => {
+                let mut args = RunArgs::from_arg_matches(&matches).ok()?;
+                args.extension_args = foreign;
+                return Some(args);
+            }
+            Err(error) => error,
+        };
+        let flag =
+            error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::UnknownArgument)?.to_string();
+        let at = argv.iter().position(|word| word.to_string_lossy().split('=').next() == Some(&flag))?;
+        if !flag.starts_with("--") || flag == "--version" {
+            return None;
+        }
+        let has_value =
+            argv[at] == *flag && argv.get(at + 1).is_some_and(|next| !next.to_string_lossy().starts_with(['-', '@']));
+        foreign.extend(argv.drain(at..=at + usize::from(has_value)).map(|word| word.to_string_lossy().into_owned()));
+    }
+}
+
+/// Exits with the usual message about a flag that nothing knows.
+pub fn refuse_unknown_flag() {
+    Cli::parse();
+}
+
 /// Exits on `--help`, `--version` or a mistake.
 pub fn parse(mut argv: Vec<OsString>) -> Invocation {
     // A prompt needs only the flags, and building every subcommand takes time.
@@ -110,7 +138,7 @@ pub fn parse(mut argv: Vec<OsString>) -> Invocation {
             exit::complain(&refusal);
             std::process::exit(exit::USAGE);
         }
-        if let Ok(args) = flags.try_get_matches_from(&argv).and_then(|matches| RunArgs::from_arg_matches(&matches)) {
+        if let Some(args) = parse_run(flags, argv.clone()) {
             return Invocation::Run(args);
         }
     }

@@ -136,6 +136,18 @@ pub struct RunArgs {
     #[arg(long, value_name = "GLOBS", value_delimiter = ',', help_heading = "Context")]
     skills: Vec<String>,
 
+    /// Load an extension: a file or a package
+    #[arg(short, long, visible_alias = "hook", value_name = "PATH", help_heading = "Context")]
+    extension: Vec<PathBuf>,
+    /// Load no extensions or hooks but those of -e
+    #[arg(long, help_heading = "Context")]
+    no_extensions: bool,
+    /// Load the plugin in this folder
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Context")]
+    plugin_dir: Vec<PathBuf>,
+    #[arg(skip)]
+    pub extension_args: Vec<String>,
+
     /// Offer these tools and no others
     #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Tools")]
     tools: Option<Vec<String>>,
@@ -213,8 +225,11 @@ impl RunArgs {
                 no_rules: self.no_rules,
                 no_skills: self.no_skills,
                 skills: names(&self.skills),
-                ..Default::default()
+                no_extensions: self.no_extensions,
+                extensions: self.extension.clone(),
+                plugin_dirs: self.plugin_dir.clone(),
             },
+            extension_args: self.extension_args.clone(),
             history: match (self.resume.clone().filter(|session| !session.is_empty()), self.fork.clone()) {
                 (Some(session), Some(entry)) => History::Fork { session, at: Some(entry) },
                 (None, Some(session)) => History::Fork { session, at: None },

@@ -4,6 +4,7 @@ mod agents;
 mod config;
 mod doctor;
 mod mcp;
+pub mod plugins;
 pub mod providers;
 mod sessions;
 mod setup;
@@ -37,6 +38,8 @@ pub enum Command {
     Config(config::Args),
     #[command(flatten)]
     Providers(providers::Command),
+    #[command(flatten)]
+    Plugins(plugins::Command),
     /// Show what the read tool returns for a path or URL
     Read { path: String },
     /// Allow this project's own extensions, servers and settings
@@ -74,6 +77,7 @@ pub async fn run(command: Command, args: &RunArgs) -> Result<()> {
         Command::Agents(action) => agents::run(action, &options),
         Command::Config(args) => config::run(args, &options),
         Command::Providers(command) => providers::run(command, load_config(&options)?).await,
+        Command::Plugins(command) => plugins::run(command, load_config(&options)?).await,
         Command::Read { path } => read(options, &path).await,
         Command::Trust(args) => trust::run(args, &options),
         Command::Undo(args) => undo::run(args, &options).await,

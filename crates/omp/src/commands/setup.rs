@@ -8,6 +8,8 @@ use omp_sdk::Options;
 enum Component {
     /// The kernel of the eval tool
     Python,
+    /// The runtime of TypeScript extensions
+    Js,
 }
 
 #[derive(clap::Args)]
@@ -22,5 +24,6 @@ pub async fn run(args: Args, options: &Options) -> Result<()> {
     let config = super::load_config(options)?;
     say(match args.component {
         Component::Python => omp_eval::setup_python(&config, args.check).await?,
+        Component::Js => omp_extensions::setup_js(&config, args.check).await?,
     })
 }

@@ -167,6 +167,7 @@ impl Server {
             }
             "abort" | "abort_retry" => {
                 if kind == "abort" || session.is_retrying() {
+                    self.agent.extensions().interrupt();
                     session.abort();
                     session.idle().await;
                 }

@@ -7,6 +7,7 @@ use omp_core::{
     Tool, ToolContext, ToolOutput, ToolSpec, Ui, id,
     model::ModelFacts,
     resource::{Resource, Scheme},
+    surface::{Place, Surface},
     tool::Exposure,
     ui::{Input, Select, Selection},
 };
@@ -27,6 +28,8 @@ pub struct Host {
     waiting: Mutex<Option<Waiting>>,
     /// Signalled whenever something is asked.
     pub asked: Notify,
+    /// Cancelled when an extension asks omp to end.
+    pub leave: tokio_util::sync::CancellationToken,
 }
 
 /// Tells the host that a question is void, unless it has been answered.
@@ -47,7 +50,12 @@ impl Drop for Withdrawal<'_> {
 
 impl Host {
     pub fn new(output: Output) -> Arc<Self> {
-        Arc::new(Self { output, waiting: Mutex::new(Some(HashMap::new())), asked: Notify::new() })
+        Arc::new(Self {
+            output,
+            waiting: Mutex::new(Some(HashMap::new())),
+            asked: Notify::new(),
+            leave: Default::default(),
+        })
     }
 
     /// Delivers `frame` if it is an answer. One to a question that is no longer open is dropped.
@@ -73,6 +81,12 @@ impl Host {
         frame["id"] = id::random_hex(8).into();
         let output = self.output.clone();
         tokio::spawn(async move { output.send(&frame).await });
+    }
+
+    fn tell(&self, method: &str, mut fields: Value) {
+        fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        (fields["type"], fields["method"]) = ("extension_ui_request".into(), method.into());
+        self.post(fields);
     }
 
     async fn ask(&self, mut question: Value, withdrawal: Value, on_update: Option<OnUpdate>) -> Result<Value> {
@@ -152,7 +166,43 @@ impl Ui for Host {
     }
 
     fn set_draft(&self, text: &str) {
-        self.post(json!({ "type": "extension_ui_request", "method": "set_editor_text", "text": text }));
+        self.tell("set_editor_text", json!({ "text": text }));
+    }
+}
+
+#[async_trait]
+impl Surface for Host {
+    fn mode(&self) -> &'static str {
+        "rpc"
+    }
+
+    fn show(&self, place: Place, key: &str, rows: Option<&[String]>) -> Result<()> {
+        let placement = match place {
+            Place::AboveEditor => "aboveEditor",
+            Place::BelowEditor => "belowEditor",
+            Place::Modal => bail!("custom components are unsupported over RPC"),
+        };
+        self.tell("setWidget", json!({ "widgetKey": key, "widgetLines": rows, "widgetPlacement": placement }));
+        Ok(())
+    }
+
+    fn status_changed(&self, key: &str, text: Option<&str>) {
+        self.tell("setStatus", json!({ "statusKey": key, "statusText": text }));
+    }
+
+    fn set_title(&self, title: &str) -> Result<()> {
+        self.tell("setTitle", json!({ "title": title }));
+        Ok(())
+    }
+
+    async fn edit(&self, title: &str, text: &str) -> Result<Option<String>> {
+        let answer = self.dialog("editor", json!({ "title": title, "prefill": text })).await;
+        Ok(answer.and_then(|answer| answer["value"].as_str().map(str::to_owned)))
+    }
+
+    fn shut_down(&self) -> Result<()> {
+        self.leave.cancel();
+        Ok(())
     }
 }
 

@@ -30,6 +30,7 @@ pub async fn run(launch: Launch) -> Result<()> {
         Some(Mode::RpcUi) => agent.attach_ui(host.clone()),
         _ => agent.session().set_ui(host.clone()),
     }
+    agent.extensions().set_surface(host.clone());
     // A host can still log in or pick a model when none was asked for.
     match launch.choose_model().await {
         Err(error) if launch.options.model.is_none() => {
@@ -70,7 +71,7 @@ pub async fn run(launch: Launch) -> Result<()> {
 /// Answers to our questions take effect at once; commands wait in line.
 async fn read_input(host: &Host, accepted: mpsc::Sender<Result<Value, String>>) -> Result<()> {
     let mut lines = Lines::new(tokio::io::stdin(), frames::MAX_REASSEMBLED_BYTES);
-    while let Some(line) = lines.next().await? {
+    while let Some(line) = host.leave.run_until_cancelled(lines.next()).await.transpose()?.flatten() {
         let frame = match line {
             Line::TooLong => Err(format!("The frame is larger than {} bytes", frames::MAX_REASSEMBLED_BYTES)),
             Line::Whole(bytes) => match serde_json::from_slice::<Value>(&bytes) {

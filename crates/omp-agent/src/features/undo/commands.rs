@@ -60,11 +60,12 @@ async fn undo(session: Arc<Session>, scope: String) -> Result<Outcome> {
         return Outcome::output(report);
     }
     let prompt_id = prompt_ids(&lineage).next_back().context("There is nothing to take back.")?;
+    // First, since an extension may refuse the move.
+    session.ui().set_draft(&rewind_to_prompt(&session, prompt_id).await?);
     let report = match last_changes.filter(|changes| changes.entry_id() == prompt_id) {
         Some(changes) => undo.apply(&changes, false).await?.0,
         None => "It had changed no files.".to_owned(),
     };
-    session.ui().set_draft(&rewind_to_prompt(&session, prompt_id).await?);
     undo.undone.lock().push((leaf, prompt_id.to_owned()));
     Outcome::output(format!("Took back the last prompt; /redo brings it back.\n\n{report}"))
 }
