@@ -9,22 +9,20 @@ use std::{sync::Arc, time::Duration};
 pub struct Service {
     host: Arc<Host>,
     url: String,
-    /// As configured: the token, a variable's name, `${NAME}` or a `!command`.
+    /// The token, a variable's name or a `!command`.
     token: Option<String>,
 }
 
 impl Service {
     pub fn new(host: &Arc<Host>, url: &str, token: Option<String>) -> Self {
-        let token = token.and_then(|token| {
-            let token = token.trim();
-            let value = match token.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')) {
-                Some(variable) => host.config.env.get(variable)?,
-                None => host.config.env.get(token).unwrap_or(token),
-            };
-            (!value.is_empty()).then(|| value.to_owned())
+        let env = &host.config.env;
+        let token = token.as_deref().map(str::trim).filter(|token| !token.is_empty());
+        let token = token.and_then(|token| match token.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')) {
+            Some(variable) => env.get(variable).is_some().then(|| variable.to_owned()),
+            None => Some(token.to_owned()),
         });
         if let Some(token) = token.as_deref().filter(|token| !token.starts_with('!')) {
-            host.secrets().add(token);
+            host.secrets().add(env.get(token).unwrap_or(token));
         }
         Self { host: host.clone(), url: url.trim().trim_end_matches('/').to_owned(), token }
     }

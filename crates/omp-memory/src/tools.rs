@@ -55,9 +55,7 @@ impl Tool for MemoryTool {
     }
 
     fn spec(&self, _: &ModelFacts) -> ToolSpec {
-        let object = |required: &str, properties: Value| {
-            json!({ "type": "object", "properties": properties, "required": [required] })
-        };
+        let object = |required: &str, properties: Value| json!({ "type": "object", "properties": properties, "required": [required] });
         let string = json!({ "type": "string" });
         let (description, parameters) = match self.verb {
             Verb::Retain => {

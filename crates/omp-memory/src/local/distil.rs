@@ -79,7 +79,7 @@ fn dialogue(local: &Local, path: &Path) -> Result<String> {
 /// The text between `open` and `close`, and what follows it.
 fn between<'a>(answer: &'a str, open: &str, close: &str) -> Option<(&'a str, &'a str)> {
     let (inner, rest) = answer.split_once(open)?.1.split_once(close)?;
-    Some((inner.trim(), rest)).filter(|(inner, _)| !inner.is_empty())
+    (!inner.trim().is_empty()).then(|| (inner.trim(), rest))
 }
 
 /// The files and texts of the skills in an answer whose names are fit for a folder.

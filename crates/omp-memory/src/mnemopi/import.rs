@@ -41,7 +41,9 @@ fn read(file: &Path, project: Option<&Path>) -> Result<Vec<Original>> {
         }
     }
     let mut statement = connection.prepare(LIVE)?;
-    statement.query_map([], |row| Ok(Original { id: row.get(0)?, content: row.get(1)?, created: row.get(2)? }))?.collect()
+    statement
+        .query_map([], |row| Ok(Original { id: row.get(0)?, content: row.get(1)?, created: row.get(2)? }))?
+        .collect()
 }
 
 impl Originals {

@@ -121,8 +121,10 @@ impl Mnemopi {
         let model = self.host.config.settings.get(&settings::MNEMOPI_EMBEDDING_MODEL);
         let wanted = model.clone();
         let lacking = self.with(move |store| store.without_vector(&wanted, EMBEDDING_BATCH)).await?;
-        let mut input: Vec<String> =
-            lacking.iter().map(|(_, content)| text::head(&self.host.mask(content), EMBEDDED_BYTES).to_owned()).collect();
+        let mut input: Vec<String> = lacking
+            .iter()
+            .map(|(_, content)| text::head(&self.host.mask(content), EMBEDDED_BYTES).to_owned())
+            .collect();
         input.push(text::head(query, EMBEDDED_BYTES).to_owned());
         let body = json!({ "model": model, "input": input });
         let answer = service.send(Method::POST, "/embeddings", body, EMBEDDING_TIMEOUT).await?;

@@ -117,9 +117,9 @@ impl Store {
     }
 
     pub fn latest(&self, limit: u16) -> Result<Vec<Recalled>> {
-        let mut statement = self
-            .connection
-            .prepare("SELECT id, content, created FROM memories WHERE bank IN (?1, ?2) ORDER BY created DESC LIMIT ?3")?;
+        let mut statement = self.connection.prepare(
+            "SELECT id, content, created FROM memories WHERE bank IN (?1, ?2) ORDER BY created DESC LIMIT ?3",
+        )?;
         statement.query_map(params![self.banks.written, self.banks.also_read, limit], recalled)?.collect()
     }
 
@@ -163,7 +163,8 @@ impl Store {
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for (id, vector) in vectors {
             let bytes: Vec<u8> = vector.iter().flat_map(|value| value.to_le_bytes()).collect();
-            transaction.execute("UPDATE memories SET model = ?2, vector = ?3 WHERE id = ?1", params![id, model, bytes])?;
+            transaction
+                .execute("UPDATE memories SET model = ?2, vector = ?3 WHERE id = ?1", params![id, model, bytes])?;
         }
         transaction.commit()
     }
