@@ -35,6 +35,16 @@ pub enum Move<'a> {
     Tree(&'a str),
 }
 
+/// The error of a move that a hook cancelled.
+#[derive(Debug)]
+pub struct MoveCancelled;
+
+impl std::fmt::Display for MoveCancelled {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("An extension cancelled that.")
+    }
+}
+
 #[async_trait]
 #[allow(unused_variables)]
 pub trait Hook: Any + Send + Sync {

@@ -18,7 +18,7 @@ pub mod tokens;
 pub use budget::Budget;
 pub use bus::Events;
 pub use command::{Outcome, SlashCommand};
-pub use hook::{Call, Hook, Move, Verdict};
+pub use hook::{Call, Hook, Move, MoveCancelled, Verdict};
 pub use registry::ToolChoice;
 pub use session::{Delivery, Hold, Parts, Prompt, Session, Status, Submitted};
 

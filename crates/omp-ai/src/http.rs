@@ -102,7 +102,7 @@ pub(crate) fn has_no_path(url: &str) -> bool {
 }
 
 /// Text as one part of a path or query.
-pub(crate) fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
     utf8_percent_encode(text, RESERVED).to_string()
 }
@@ -159,7 +159,7 @@ pub async fn exchange(request: RequestBuilder, timeout: Duration) -> Result<(u16
 }
 
 /// [`exchange`], for when anything but success is an error.
-pub(crate) async fn json(request: RequestBuilder, timeout: Duration) -> Result<Value> {
+pub async fn json(request: RequestBuilder, timeout: Duration) -> Result<Value> {
     match exchange(request, timeout).await? {
         (200..300, body) => Ok(body),
         (status, body) => Err(Fault::of_answer(status, &body).into()),

@@ -36,6 +36,11 @@ pub trait Surface: Send + Sync {
         "print"
     }
 
+    /// Shows an extension's notice in the front end's own way. False leaves it to the session's notices.
+    fn notify(&self, _level: crate::Level, _message: &str) -> bool {
+        false
+    }
+
     fn look(&self) -> Look {
         Look::default()
     }

@@ -66,6 +66,7 @@ impl Agent {
         let extensions =
             Extensions::attach(&session, &customization.discovered().modules, options.extension_args.clone());
         session.add_hook(Arc::new(Mentions));
+        omp_memory::attach(&session);
         session.add_hook(Arc::new(FitImages));
         if config.settings.get(&settings::LSP_ENABLED) {
             // Before undo, which then records what they format.

@@ -109,10 +109,7 @@ async fn go_to(session: &Session, row: &Row) -> Result<Outcome> {
     let before = session.with_log(|log| log.lineage())?;
     match row.kind {
         Kind::User => session.ui().set_draft(&rewind_to_prompt(session, &row.id).await?),
-        _ => {
-            session.announce_move(Move::Tree(&row.id)).await?;
-            session.rewind(Some(&row.id)).await?;
-        }
+        _ => session.move_to(&row.id).await?,
     }
     let after = session.with_log(|log| log.lineage())?;
     let shared = before.iter().zip(&after).take_while(|(old, new)| old.id == new.id).count();

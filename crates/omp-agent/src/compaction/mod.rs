@@ -81,10 +81,20 @@ async fn compact_before(
     }
     session.emit(Event::AutoCompactionStart { reason });
     let messages: Vec<_> = old.iter().map(|item| item.message.clone()).collect();
-    let compacted = summarize(session, &messages, focus, cancel).await.map(|notes| {
+    let first_kept_entry_id = kept.first().map(|item| item.entry_id.clone()).unwrap_or_default();
+    let notes = async {
+        for hook in session.hooks().iter() {
+            if let Some(notes) =
+                hook.before_compaction(session, &messages, &first_kept_entry_id, tokens_before, focus).await?
+            {
+                return Ok(notes);
+            }
+        }
+        summarize(session, &messages, focus, cancel).await
+    };
+    let compacted = notes.await.map(|notes| {
         let carried = carried::Carried::gather(session, old, kept);
-        let (summary, first_kept_entry_id) =
-            (format!("{notes}{carried}"), kept.first().map(|item| item.entry_id.clone()).unwrap_or_default());
+        let summary = format!("{notes}{carried}");
         let result =
             json!({ "summary": summary, "firstKeptEntryId": first_kept_entry_id, "tokensBefore": tokens_before });
         session.record(Body::Compaction { summary, first_kept_entry_id, tokens_before, details: json!(carried) });

@@ -152,7 +152,7 @@ impl Session {
     pub(crate) async fn announce_move(&self, change: Move<'_>) -> Result<()> {
         for hook in self.hooks().iter() {
             if !hook.may_move(self, change).await {
-                bail!("An extension cancelled that.");
+                bail!(crate::MoveCancelled);
             }
         }
         Ok(())
@@ -202,6 +202,12 @@ impl Session {
         self.forget_asides();
         self.announce_switch().await;
         Ok(())
+    }
+
+    /// [`Session::rewind`] to just after an entry, unless a hook cancels that.
+    pub async fn move_to(&self, entry_id: &str) -> Result<()> {
+        self.announce_move(Move::Tree(entry_id)).await?;
+        self.rewind(Some(entry_id)).await
     }
 
     /// Goes on from an earlier entry, or with `None` from the start. The branch that is left stays in the log.

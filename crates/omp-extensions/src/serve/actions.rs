@@ -1,7 +1,7 @@
 //! What extensions do to the session.
 
 use super::Params;
-use crate::{Extensions, Move, manifest::RunningCall};
+use crate::{Extensions, manifest::RunningCall};
 use anyhow::{Context, Result};
 use omp_agent::{Delivery, Prompt, Session, ToolChoice, commands::rewind_to_prompt, compaction};
 use omp_ai::Selected;
@@ -136,25 +136,15 @@ impl Extensions {
     /// Moves the session. False if an extension cancelled that.
     async fn go(&self, session: &Session, method: &str, params: &Params) -> Result<bool> {
         let path = session.workspace().resolve(params.text("path"));
-        let change = match method {
-            "newSession" => Move::New,
-            "switchSession" => Move::Resume(&path),
-            "branch" => Move::Branch(params.text("id")),
-            _ => Move::Tree(params.text("id")),
+        let id = params.text("id");
+        let moved = match method {
+            "newSession" => session.new_conversation(params.optional_text("parent").map(str::to_owned)).await,
+            "switchSession" => session.resume(&path).await,
+            "branch" => rewind_to_prompt(session, id).await.map(|prompt| session.ui().set_draft(&prompt)),
+            _ => session.move_to(id).await,
         };
-        if !self.allows(change).await {
-            return Ok(false);
-        }
-        match change {
-            Move::New => session.new_conversation(params.optional_text("parent").map(str::to_owned)).await?,
-            Move::Fork => session.fork().await?,
-            Move::Resume(path) => session.resume(path).await?,
-            Move::Branch(id) => {
-                let prompt = rewind_to_prompt(session, id).await?;
-                session.ui().set_draft(&prompt);
-            }
-            Move::Tree(id) => session.rewind(Some(id)).await?,
-        }
-        Ok(true)
+        moved
+            .map(|()| true)
+            .or_else(|error| if error.is::<omp_agent::MoveCancelled>() { Ok(false) } else { Err(error) })
     }
 }

@@ -46,7 +46,9 @@ impl Extensions {
                     "warning" => Level::Warning,
                     _ => Level::Info,
                 };
-                session.notify(level, params.text("message"));
+                if !surface.notify(level, &session.config().secrets.mask(params.text("message"))) {
+                    session.notify(level, params.text("message"));
+                }
                 Ok(Value::Null)
             }
             "setStatus" => {

@@ -14,7 +14,6 @@ use std::ffi::OsString;
 
 /// Subcommands of Oh My Pi that this program lacks. They are refused, so that none is taken for a prompt.
 const UNSUPPORTED: &[&str] = &[
-    "auth-broker",
     "auth-gateway",
     "bench",
     "browser-relay",
@@ -30,7 +29,6 @@ const UNSUPPORTED: &[&str] = &[
     "if-bench",
     "images",
     "join",
-    "models",
     "ps",
     "render",
     "say",
@@ -39,7 +37,6 @@ const UNSUPPORTED: &[&str] = &[
     "shell",
     "ssh",
     "tiny-models",
-    "token",
     "ttsr",
     "update",
     "usage",

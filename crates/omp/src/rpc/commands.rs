@@ -5,8 +5,9 @@ use super::{
     host::{Host, HostScheme, HostTool, ToolDefinition},
     state,
 };
+use crate::commands::providers;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use omp_agent::{Submitted, commands::rewind_to_prompt, compaction};
+use omp_agent::{MoveCancelled, Submitted, commands::rewind_to_prompt, compaction};
 use omp_ai::Selected;
 use omp_core::{
     Content, Level, ThinkingLevel, Tool,
@@ -158,7 +159,12 @@ impl Server {
     }
 
     async fn execute(&self, kind: &str, command: &Value) -> Result<Value> {
-        let (session, done, went_ahead) = (self.agent.session(), Value::Null, json!({ "cancelled": false }));
+        let (session, done, went_ahead) = (self.agent.session(), Value::Null, |moved: Result<()>| {
+            moved
+                .map(|()| false)
+                .or_else(|error| error.downcast::<MoveCancelled>().map(|_| true))
+                .map(|cancelled| json!({ "cancelled": cancelled }))
+        });
         Ok(match kind {
             "negotiate_protocol" => {
                 ensure!(command["protocolVersion"] == 2, "Only protocol version 2 can be negotiated");
@@ -197,6 +203,20 @@ impl Server {
             "set_interrupt_mode" => self.set(&settings::INTERRUPT_MODE.definition, &command["mode"])?,
             "set_auto_compaction" => self.set(&settings::COMPACTION_ENABLED.definition, &command["enabled"])?,
             "set_auto_retry" => self.set(&settings::RETRY_ENABLED.definition, &command["enabled"])?,
+            "set_fast_mode" => {
+                let enabled: bool = field(command, "enabled")?;
+                providers::set_fast(session, enabled)?;
+                json!({ "enabled": enabled, "active": providers::is_fast(session) })
+            }
+            "get_login_providers" => {
+                let describe = |choice: omp_ai::LoginChoice| json!({ "id": choice.id, "name": choice.name, "available": true, "authenticated": choice.source.is_some() });
+                json!({ "providers": session.models().login_choices().await?.into_iter().map(describe).collect::<Vec<_>>() })
+            }
+            "login" => {
+                let provider: String = field(command, "providerId")?;
+                session.models().log_in(&provider, &*self.host, false).await?.context("The login was cancelled")?;
+                json!({ "providerId": provider })
+            }
             "set_todos" => {
                 field::<Vec<Value>>(command, "phases")?;
                 let phases = omp_tools::todo::phases(command);
@@ -220,8 +240,8 @@ impl Server {
             }
             "compact" => compaction::compact(session, &optional_text(command, "customInstructions")?).await?,
             "handoff" => compaction::hand_off(session, &optional_text(command, "customInstructions")?).await.map(|_| json!({}))?,
-            "new_session" => session.new_conversation(field(command, "parentSession")?).await.map(|()| went_ahead)?,
-            "switch_session" => session.resume(&session.workspace().resolve(&field::<String>(command, "sessionPath")?)).await.map(|()| went_ahead)?,
+            "new_session" => went_ahead(session.new_conversation(field(command, "parentSession")?).await)?,
+            "switch_session" => went_ahead(session.resume(&session.workspace().resolve(&field::<String>(command, "sessionPath")?)).await)?,
             "branch" => json!({ "text": rewind_to_prompt(session, &field::<String>(command, "entryId")?).await?, "cancelled": false }),
             "set_session_name" => session.rename(&field::<String>(command, "name")?, TitleSource::User).map(|()| done)?,
             "export_html" => json!({ "path": session.with_log(|log| omp_session::export::write(log, session.config(), command["outputPath"].as_str()))? }),

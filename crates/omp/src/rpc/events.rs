@@ -97,12 +97,6 @@ impl Encoder {
                 }
                 return;
             }
-            // Clients of Oh My Pi look for an extension's notices among the requests.
-            Event::Notice { level, message } => {
-                let id = omp_core::id::random_hex(8);
-                self.output.encode(&json!({ "type": "extension_ui_request", "id": id, "method": "notify", "message": message, "notifyType": level }), lines);
-                return;
-            }
             Event::CommandsChanged => return self.output.encode(&state::commands_update(&self.session), lines),
             _ => {}
         }

@@ -186,6 +186,11 @@ impl Surface for Host {
         Ok(())
     }
 
+    fn notify(&self, level: omp_core::Level, message: &str) -> bool {
+        self.tell("notify", json!({ "message": message, "notifyType": level }));
+        true
+    }
+
     fn status_changed(&self, key: &str, text: Option<&str>) {
         self.tell("setStatus", json!({ "statusKey": key, "statusText": text }));
     }

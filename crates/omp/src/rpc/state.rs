@@ -1,6 +1,7 @@
 //! The answers to the commands that only look.
 
 use super::{commands::Refusal, frames::MAX_FRAME_BYTES};
+use crate::commands::providers::is_fast;
 use anyhow::{Result, anyhow};
 use omp_core::{Message, message::text_of, settings};
 use omp_sdk::Session;
@@ -12,10 +13,6 @@ const MAX_PAGE_MESSAGES: u64 = 256;
 fn context_usage(session: &Session) -> Value {
     let (tokens, window) = (session.context_tokens(), session.model_facts().context_window);
     json!({ "tokens": tokens, "contextWindow": window, "percent": tokens as f64 * 100.0 / window.max(1) as f64 })
-}
-
-pub fn is_fast(session: &Session) -> bool {
-    session.service_tier().as_deref() == Some("priority")
 }
 
 pub fn state(session: &Session) -> Value {

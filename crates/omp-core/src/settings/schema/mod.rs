@@ -4,6 +4,7 @@ mod agent;
 mod code;
 mod discovery;
 mod interface;
+mod memory;
 mod models;
 mod safety;
 mod team;
@@ -13,6 +14,7 @@ pub use agent::*;
 pub use code::*;
 pub use discovery::*;
 pub use interface::*;
+pub use memory::*;
 pub use models::*;
 pub use safety::*;
 pub use team::*;
@@ -29,6 +31,7 @@ pub fn areas() -> Vec<(&'static str, &'static [&'static Definition])> {
         ("Tools", tools::DEFINITIONS),
         ("Subagents and modes", team::DEFINITIONS),
         ("Code", code::DEFINITIONS),
+        ("Memory", memory::DEFINITIONS),
         ("Customisation", discovery::DEFINITIONS),
         ("Safety", safety::DEFINITIONS),
     ]

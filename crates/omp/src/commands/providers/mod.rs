@@ -48,23 +48,39 @@ pub fn slash_commands() -> Vec<SlashCommand> {
     ]
 }
 
-async fn fast(session: Arc<Session>, wish: String) -> Result<Outcome> {
-    const PRIORITY: &str = "priority";
-    let model = session.require_model()?;
-    let usual = model.tier_setting().map(|setting| session.config().settings.get(setting));
-    let is_on = usual.as_ref().is_some_and(|usual| session.service_tier().as_ref().unwrap_or(usual) == PRIORITY);
-    let wanted = match wish.to_lowercase().as_str() {
-        "" | "toggle" => !is_on,
-        "on" => true,
-        "off" => false,
-        "status" => return Outcome::output(if is_on { "Fast mode is on." } else { "Fast mode is off." }),
-        _ => bail!("Use /fast on, /fast off or /fast status."),
-    };
+const PRIORITY: &str = "priority";
+
+/// The tier that the settings give the session's model; `None` if it has no tiers.
+fn usual_tier(session: &Session) -> Option<String> {
+    Some(session.config().settings.get(session.model()?.tier_setting()?))
+}
+
+pub fn is_fast(session: &Session) -> bool {
+    usual_tier(session).is_some_and(|usual| session.service_tier().unwrap_or(usual) == PRIORITY)
+}
+
+pub fn set_fast(session: &Session, wanted: bool) -> Result<()> {
+    let usual = usual_tier(session);
     if wanted && usual.is_none() {
-        bail!("{} has no priority tier.", model.selector());
+        bail!("Fast mode is unavailable for the current model.");
     }
     let off = usual.is_some_and(|usual| usual == PRIORITY).then_some("none");
     session.set_service_tier(if wanted { Some(PRIORITY) } else { off }.map(str::to_owned));
     session.set_badge("fast", wanted.then(|| "fast".to_owned()));
-    Outcome::output(if wanted { "Fast mode is on: replies come sooner and cost more." } else { "Fast mode is off." })
+    Ok(())
+}
+
+async fn fast(session: Arc<Session>, wish: String) -> Result<Outcome> {
+    match wish.to_lowercase().as_str() {
+        "" | "toggle" => set_fast(&session, !is_fast(&session))?,
+        "on" => set_fast(&session, true)?,
+        "off" => set_fast(&session, false)?,
+        "status" => {}
+        _ => bail!("Use /fast on, /fast off or /fast status."),
+    }
+    Outcome::output(if is_fast(&session) {
+        "Fast mode is on: replies come sooner and cost more."
+    } else {
+        "Fast mode is off."
+    })
 }
