@@ -15,8 +15,10 @@ use tokio_util::sync::CancellationToken;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_REPLY_BYTES: usize = 512 << 20;
-/// After a whole reply, what follows is only counts and the end of the body, which frees the connection for reuse.
+/// After a whole reply, its counts may still follow.
 const TRAILER_PATIENCE: Duration = Duration::from_secs(5);
+/// After those there is only the end of the body, which frees the connection for reuse.
+const CLOSING_PATIENCE: Duration = Duration::from_millis(200);
 const NO_LIMIT: Duration = Duration::from_secs(1 << 25);
 
 pub struct Attempt {
@@ -189,17 +191,18 @@ impl Stream<'_> {
             if bytes > MAX_REPLY_BYTES {
                 return Err(Fault::new(Cause::Refused, "the reply is larger than 512 MB"));
             }
-            let was_whole = self.reply.stop.is_some();
+
             let fed = decoder.feed(&chunk, &mut self.reply);
             self.flush().await;
             fed?;
             if self.opening.is_none() {
                 patience = idle;
             }
-            if !was_whole {
-                deadline =
-                    Instant::now() + if self.reply.stop.is_some() { TRAILER_PATIENCE.min(idle) } else { patience };
-            }
+            deadline = match self.reply.stop {
+                Some(_) if self.reply.is_closed => deadline.min(Instant::now() + CLOSING_PATIENCE),
+                Some(_) => deadline.min(Instant::now() + TRAILER_PATIENCE),
+                None => Instant::now() + patience,
+            };
         };
         self.flush().await;
         match self.reply.stop {

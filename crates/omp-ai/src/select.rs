@@ -141,7 +141,7 @@ impl Models {
         providers.sort_by_key(|provider| provider.is_unasked());
         let (stored, mut notes) = (self.stored().await?, String::new());
         for provider in &providers {
-            if provider.ambient && !provider.configured && !stored.iter().any(|row| row.provider == provider.id) {
+            if provider.is_usable_by_chance(&stored) {
                 notes += &format!("\nThere are credentials for {0}: `--model {0}/` uses them.", provider.id);
             } else if let Ok(model) = self.default_of(&provider.id).await {
                 return Ok(model.into());
@@ -254,14 +254,18 @@ impl Models {
         if pattern.is_empty() {
             bail!("the model's name is empty");
         }
-        let (local, chosen): (Vec<_>, Vec<_>) =
+        let (local, others): (Vec<_>, Vec<_>) =
             self.usable_providers().await?.into_iter().partition(|provider| provider.is_unasked());
+        let stored = self.stored().await?;
+        let (by_chance, chosen): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|provider| provider.is_usable_by_chance(&stored));
         let everywhere = self.providers();
         let searches = [
             (&chosen, Fit::Exact, Reach::Memory),
             (&chosen, Fit::Words, Reach::Server),
             (&local, Fit::Words, Reach::Server),
             (&chosen, Fit::Words, Reach::Catalog),
+            (&by_chance, Fit::Words, Reach::Disk),
             (&everywhere, Fit::Words, Reach::Memory),
         ];
         for (providers, worst, reach) in searches {

@@ -1,7 +1,7 @@
 //! Providers: the built-in ones, and those of `models.yml`, which have the same shape.
 
 use super::{Fields, discovery::Discovery, family, fields, id_of, merge, table};
-use crate::{Api, Credential, Model, auth::Oauth};
+use crate::{Api, Credential, Model, Stored, auth::Oauth, http};
 use anyhow::{Context, Result, bail};
 use omp_core::{Config, env::Env, yaml};
 use serde::Deserialize;
@@ -65,7 +65,7 @@ pub struct Provider {
     /// The variables that may hold such a login.
     pub login_env: Vec<String>,
     /// Its credentials are often there for other reasons, so finding them does not mean that the user chose it.
-    pub ambient: bool,
+    ambient: bool,
     /// Its name in the shared catalog.
     pub catalog: Option<String>,
     /// Users name its deployments themselves, so any id may be right.
@@ -145,8 +145,8 @@ impl Provider {
         {
             provider.base_url = Some(with_scheme(url, provider.base_url.as_deref().unwrap_or_default()));
         }
-        if let Some(transport) = &provider.transport {
-            bail!("`transport: {transport}` is not supported; point `baseUrl` and `api` at one of the gateway's wires");
+        if let Some(url) = provider.base_url.as_mut().filter(|url| provider.local && http::has_no_path(url)) {
+            *url = http::join(url, "/v1");
         }
         for entry in provider.models.iter_mut() {
             if let Some(id @ Value::Number(_)) = entry.get_mut("id") {
@@ -191,6 +191,11 @@ impl Provider {
         self.local && !self.configured
     }
 
+    /// Whether all that speaks for it is a credential that may be there for something else.
+    pub fn is_usable_by_chance(&self, stored: &[Stored]) -> bool {
+        self.ambient && !self.configured && stored.iter().all(|row| row.provider != self.id)
+    }
+
     /// Whether the credential would work only if omp posed as the provider's own client.
     pub fn bars(&self, credential: &Credential) -> bool {
         self.own_client_only.is_some()
@@ -223,6 +228,9 @@ impl Provider {
     }
 
     pub fn model(&self, entry: &Fields) -> Result<Model> {
+        if let Some(transport) = &self.transport {
+            bail!("`transport: {transport}` is not supported; point `baseUrl` and `api` at one of the gateway's wires");
+        }
         let id = id_of(entry);
         let plain = table::plain_id(id);
         let mut layers = family::unknown(id);

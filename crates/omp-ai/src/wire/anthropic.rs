@@ -178,8 +178,8 @@ pub struct Reader {
 struct Event<'a> {
     #[serde(rename = "type")]
     kind: &'a str,
-    index: u64,
-    delta: Delta,
+    index: Option<u64>,
+    delta: Option<Delta>,
     content_block: Value,
     message: Value,
     usage: Value,
@@ -197,10 +197,8 @@ struct Delta {
 
 impl Events for Reader {
     fn on(&mut self, data: &str, reply: &mut Assembler) -> Result<(), Fault> {
-        if data == "[DONE]" {
-            return Ok(());
-        }
         let Event { kind, index, delta, content_block, message, usage, error } = parse(data)?;
+        let (index, delta) = (index.unwrap_or_default(), delta.unwrap_or_default());
         let call = self.calls.get(&index).copied();
         match kind {
             _ if !error.is_null() => return Err(Fault::of_event(&error)),
@@ -225,7 +223,7 @@ impl Events for Reader {
                 read_usage(&usage, &mut reply.message.usage);
                 reply.stop = delta.stop_reason.as_deref().map(stop_reason).transpose()?.or(reply.stop);
             }
-            "message_stop" => drop(reply.stop.get_or_insert_default()),
+            "message_stop" => (reply.stop, reply.is_closed) = (Some(reply.stop.unwrap_or_default()), true),
             _ => {}
         }
         Ok(())

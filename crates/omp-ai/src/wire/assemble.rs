@@ -13,6 +13,8 @@ pub struct Assembler {
     pub events: Vec<StreamEvent>,
     /// Set once the server has said that the reply is whole.
     pub stop: Option<StopReason>,
+    /// Set once not even counts can follow.
+    pub is_closed: bool,
     /// In dollars, where the provider says what it charged.
     pub billed: Option<f64>,
     /// What the service tier does to prices.
@@ -38,6 +40,7 @@ impl Assembler {
             message,
             events: Vec::new(),
             stop: None,
+            is_closed: false,
             billed: None,
             price_factor: 1.0,
             recovers_text_calls: model.compat.recover_text_tool_calls != Some(false),

@@ -214,6 +214,9 @@ fn data_url(mime_type: &str, data: &str) -> String {
 /// What a wire does with the data of one event.
 trait Events: Send {
     fn on(&mut self, data: &str, reply: &mut Assembler) -> Result<(), Fault>;
+
+    /// `[DONE]`, which gateways add to every wire but only one gives a meaning.
+    fn on_done(&mut self, _: &mut Assembler) {}
 }
 
 fn parse<'a, T: Deserialize<'a>>(data: &'a str) -> Result<T, Fault> {
@@ -257,7 +260,13 @@ impl Decoder {
     }
 
     pub fn feed(&mut self, chunk: &[u8], reply: &mut Assembler) -> Result<(), Fault> {
-        let on_data = &mut |data: &str| self.events.on(data, reply);
+        let on_data = &mut |data: &str| {
+            if data == "[DONE]" {
+                self.events.on_done(reply);
+            }
+            // Anything else that is no object is a gateway's keep-alive.
+            if data.starts_with('{') { self.events.on(data, reply) } else { Ok(()) }
+        };
         match &mut self.framing {
             Framing::Sse(sse) => sse.feed(chunk, on_data),
             Framing::Aws(frames) => frames.feed(chunk, on_data),

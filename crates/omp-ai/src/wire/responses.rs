@@ -151,9 +151,6 @@ struct Event<'a> {
 
 impl Events for Reader {
     fn on(&mut self, data: &str, reply: &mut Assembler) -> Result<(), Fault> {
-        if data == "[DONE]" {
-            return Ok(());
-        }
         let event: Event = parse(data)?;
         let (delta, item_id) = (string(&event.delta), event.item_id.as_deref().unwrap_or_default());
         match event.kind.strip_prefix("response.").unwrap_or(event.kind) {
@@ -268,6 +265,7 @@ impl Reader {
             _ => 1.0,
         };
         reply.message.response_id = response["id"].as_str().map(str::to_owned);
+        reply.is_closed = true;
         reply.stop = Some(match string(&response["status"]) {
             "failed" | "cancelled" => return Err(Fault::of_event(&response["error"])),
             _ if response["incomplete_details"]["reason"] == "content_filter" => {

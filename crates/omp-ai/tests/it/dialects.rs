@@ -159,3 +159,13 @@ async fn cached_tokens_are_counted_and_priced_apart() {
     assert_eq!((usage.input, usage.cache_read, usage.total_tokens), (200_000, 800_000, 1_100_000));
     assert!((usage.cost.total - (0.25 + 0.1 + 1.0)).abs() < 1e-9, "{usage:?}");
 }
+
+#[tokio::test]
+async fn a_gateways_keep_alives_nulls_and_open_connection_do_no_harm() {
+    let text = json!({"type": "content_block_start", "index": null, "delta": null, "content_block": {"type": "text", "text": "whole"}});
+    let events = [
+        format!("data: ping\n\ndata: {text}\n\n"),
+        "data: {\"type\": \"message_stop\"}\n\ndata: [DONE]\n\n".to_owned(),
+    ];
+    assert_eq!(answer("anthropic/claude-opus-5", Reply::raw(events).stall_after("[DONE]")).await.text(), "whole");
+}

@@ -54,11 +54,12 @@ struct Delta {
 }
 
 impl Events for Reader {
+    fn on_done(&mut self, reply: &mut Assembler) {
+        self.end(reply.stop.unwrap_or_default(), reply);
+        reply.is_closed = true;
+    }
+
     fn on(&mut self, data: &str, reply: &mut Assembler) -> Result<(), Fault> {
-        if data == "[DONE]" {
-            self.end(reply.stop.unwrap_or_default(), reply);
-            return Ok(());
-        }
         let chunk: Chunk = parse(data)?;
         let choice = chunk.choices.into_iter().flatten().next().unwrap_or_default();
         if let Some(error) = [&chunk.error, &choice.error].into_iter().find(|error| !error.is_null()) {
