@@ -302,7 +302,10 @@ impl Models {
         farthest: Reach,
     ) -> Result<Option<Arc<Model>>> {
         let mut found = None;
-        for reach in Reach::ALL.into_iter().filter(|reach| *reach <= farthest) {
+        let has_server = providers.iter().any(|provider| provider.discovery.is_some());
+        for reach in
+            Reach::ALL.into_iter().filter(|reach| *reach <= farthest && (has_server || *reach != Reach::Server))
+        {
             let lists = join_all(providers.iter().map(|provider| self.entries(provider, reach))).await;
             let entries =
                 lists.into_iter().enumerate().flat_map(|(at, list)| list.into_iter().map(move |entry| (at, entry)));
