@@ -63,7 +63,7 @@ impl List {
         true
     }
 
-    /// Also tells whether the selected item's description was cut short.
+    /// Also tells whether the selected item was cut short.
     pub fn render(&mut self, max_rows: usize, layout: Layout) -> (Vec<Line>, bool) {
         let rows = max_rows.max(1).min(self.shown.len());
         self.top = self.top.max((self.position + 1).saturating_sub(rows)).min(self.position);
@@ -74,6 +74,9 @@ impl List {
         let mut cut = false;
         let lines = visible.iter().map(|&index| {
             let (mut line, description) = (self.label(index, layout), &self.items[index].description);
+            if self.selected() == Some(index) {
+                cut = line.width().max(column) + crate::text::width(description) + 2 > layout.width;
+            }
             if !description.is_empty() {
                 // A long label gives way, so that some of the description is always there.
                 let room = layout.width.saturating_sub(crate::text::width(description) + 2).max(layout.width * 2 / 3);
@@ -83,7 +86,7 @@ impl List {
             if self.selected() != Some(index) {
                 return layout.clip(line);
             }
-            cut = line.width() > layout.width && !description.is_empty();
+
             layout.clip(line).on(Token::SelectedBg)
         });
         (lines.collect(), cut)

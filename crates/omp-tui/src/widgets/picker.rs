@@ -121,16 +121,17 @@ impl Picker {
             frame.append(self.query.render(Line::blanks(2), "Type to filter", layout.width, 1));
             frame.cursor.take_if(|_| self.query.text().is_empty());
         }
-        let has_previews = self.list.items.iter().any(|item| !item.preview.is_empty());
+
         let room = height.saturating_sub(frame.rows.len() + 2);
-        let preview_rows = if has_previews { PREVIEW_ROWS } else { 2 }.min(room / 3);
-        let (rows, description_cut) = self.list.render((room - preview_rows).min(MAX_ROWS), layout);
+        let preview_rows = PREVIEW_ROWS.min(room / 3);
+        let (rows, cut) = self.list.render((room - preview_rows).min(MAX_ROWS), layout);
         if rows.is_empty() {
             frame.rows.push(Line::new("  No match", Token::Muted));
         }
         frame.rows.extend(rows);
         if let Some(item) = self.selected().map(|index| &self.list.items[index]) {
-            let text = if item.preview.is_empty() && description_cut { &item.description } else { &item.preview };
+            let in_full = format!("{}\n{}", item.label, item.description);
+            let text = if item.preview.is_empty() && cut { &in_full } else { &item.preview };
             let text = &text[..text.floor_char_boundary(4 * layout.width * PREVIEW_ROWS)];
             let lead = Line::new(format!("  {} ", layout.symbols.vertical), Token::BorderMuted);
             let preview = Line::paragraphs(text, Token::Muted, layout.narrower(4).width, Break::Words);

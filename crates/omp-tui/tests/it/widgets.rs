@@ -67,6 +67,13 @@ fn a_long_list_shows_a_window_around_the_selection() {
     assert!(frame.rows.len() <= 12 && plain(&frame.rows).contains("❯ file150000"));
 }
 
+#[test]
+fn a_choice_that_is_cut_short_is_shown_in_full_below() {
+    let mut picker = Picker::new("Allow?", vec![Item::new("Always allow this long command", "")]);
+    let rows = plain(&picker.render(&[], layout(24), 20, &Keymap::default()).rows);
+    assert!(rows.contains("…\n  │ Always allow this\n  │ long command"), "{rows}");
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
 

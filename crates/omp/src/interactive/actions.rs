@@ -147,7 +147,8 @@ impl App {
     }
 
     fn take_back_queued(&mut self) {
-        self.session.take_queued().into_iter().rev().for_each(|prompt| self.composer.restore(prompt));
+        let early = self.early.iter_mut().flat_map(std::mem::take).map(|(_, prompt)| prompt).collect();
+        [early, self.session.take_queued()].concat().into_iter().rev().for_each(|prompt| self.composer.restore(prompt));
     }
 
     fn clear_draft(&mut self) {

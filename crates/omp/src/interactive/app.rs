@@ -51,7 +51,7 @@ pub struct App {
     /// When the project's files were last listed for completion.
     pub indexed_at: Option<Instant>,
     /// What was submitted while the session is still getting ready; `None` once it is.
-    pub early: Option<Vec<(Prompt, Delivery)>>,
+    pub early: Option<Vec<(Delivery, Prompt)>>,
     pub ended: Option<Result<()>>,
     frame_due: Option<Instant>,
     last_frame: Instant,

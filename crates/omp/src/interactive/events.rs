@@ -95,7 +95,7 @@ impl App {
     pub fn refresh_status(&mut self) {
         let title = self.status.window_title();
         self.status.session = Some(self.session.status());
-        self.status.queued = self.session.queued();
+        self.status.queued = [self.early.clone().unwrap_or_default(), self.session.queued()].concat();
         self.status.todos = self.session.todo().map(|details| todos::List::of(&details));
         if self.status.window_title() != title {
             self.terminal.write(sequences::title(&self.status.window_title()));

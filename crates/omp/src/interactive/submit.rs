@@ -44,7 +44,7 @@ impl App {
     /// Sends the prompts of the command line, and then what was submitted while the session was getting ready.
     pub fn start(&mut self, prompts: Vec<Prompt>) {
         let early = self.early.take().unwrap_or_default();
-        for (prompt, delivery) in prompts.into_iter().map(|prompt| (prompt, Delivery::FollowUp)).chain(early) {
+        for (delivery, prompt) in prompts.into_iter().map(|prompt| (Delivery::FollowUp, prompt)).chain(early) {
             self.submit(prompt, delivery);
         }
         self.status_stale = true;
@@ -55,7 +55,8 @@ impl App {
             return self.run_own_command(command.strip_prefix('!').unwrap_or(command).trim(), command.starts_with('!'));
         }
         if let Some(early) = &mut self.early {
-            return early.push((prompt, delivery));
+            self.status_stale = true;
+            return early.push((delivery, prompt));
         }
         let (session, unsent) = (self.session.clone(), prompt.clone());
         self.spawn(async move { session.submit(prompt, delivery).await }, |app, submitted| {

@@ -60,3 +60,38 @@ fn a_command_that_needs_a_terminal_gets_the_keys() {
     assert!(project.model.last().results()[0].contains("hello-ada"));
     assert!(!terminal.written().contains("\x1b]2;planted"));
 }
+
+#[test]
+fn an_approval_shows_the_whole_command_and_escape_refuses_it() {
+    let project = project();
+    project.configure(json!({"tools": {"approvalMode": "write"}}));
+    let commands = ["touch allowed", "touch refused # \x1b]2;hidden\x07"];
+    project.model.script(commands.map(|command| Reply::call("bash", json!({"command": command}))));
+    let terminal = open(&project, &["go"]);
+    for (shown, key) in
+        [("Allow bash?\n  touch allowed", ENTER), ("Allow bash?\n  touch refused # \\u{1b}]2;hidden", ESC)]
+    {
+        terminal.wait(shown);
+        // The dialog ignores keys for a moment after it appears.
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        terminal.press(key);
+    }
+    terminal.wait_idle_with("✗ bash");
+    assert!(project.has("allowed") && !project.has("refused"));
+}
+
+#[test]
+fn a_first_run_leads_through_a_login_to_an_answer() {
+    let project = project();
+    project.configure(json!({"modelRoles": {}, "catalog": {"refresh": false}}));
+    let deepseek = json!({"baseUrl": project.model.url() + "/v1"});
+    project.write(project.agent.join("models.yml"), json!({"providers": {"deepseek": deepseek}}).to_string());
+    let terminal = open(&project, &["go"]);
+    terminal.wait("Log in to");
+    terminal.send("deepseek");
+    terminal.wait("Enter to accept");
+    terminal.press("sk-typed-key\r");
+    terminal.wait("\n  done");
+    assert_eq!(project.model.last().header("authorization"), "Bearer sk-typed-key");
+    assert!(!terminal.written().contains("sk-typed-key"));
+}
