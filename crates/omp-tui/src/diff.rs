@@ -1,6 +1,7 @@
 //! Diffs with line numbers, in which the words that changed stand out.
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::DiffTag;
+use similar::algorithms::{Capture, myers};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::text::{reveal, sanitize};
@@ -136,7 +137,9 @@ fn changed_words(text: &str, other: &str, colour: Token) -> Option<Line> {
     let [words, other_words] =
         [text, other].map(|line| line.split_word_bounds().flat_map(|it| it.split_inclusive('.')).collect::<Vec<_>>());
     let (mut line, mut shared) = (Line::default(), 0);
-    for change in capture_diff_slices(Algorithm::Myers, &words, &other_words) {
+    let mut changes = Capture::new();
+    myers::diff(&mut changes, &words, 0..words.len(), &other_words, 0..other_words.len()).ok()?;
+    for change in changes.into_ops() {
         let part = words[change.old_range()].concat();
         if change.tag() == DiffTag::Equal || part.trim().is_empty() {
             shared += part.trim().len();

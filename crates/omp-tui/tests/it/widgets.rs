@@ -1,6 +1,6 @@
 use omp_tui::Line;
 use omp_tui::keys::{Action, Key, Keymap, Scope};
-use omp_tui::widgets::{Editor, Item, Outcome, Picker, Prompt};
+use omp_tui::widgets::{Editor, Item, Outcome, Picker, Prompt, fuzzy};
 use proptest::prelude::*;
 
 use crate::{layout, plain};
@@ -72,6 +72,15 @@ fn a_choice_that_is_cut_short_is_shown_in_full_below() {
     let mut picker = Picker::new("Allow?", vec![Item::new("Always allow this long command", "")]);
     let rows = plain(&picker.render(&[], layout(24), 20, &Keymap::default()).rows);
     assert!(rows.contains("…\n  │ Always allow this\n  │ long command"), "{rows}");
+}
+
+#[test]
+fn matches_are_ranked_by_how_well_they_are_placed() {
+    let paths = ["r/e/a/d.rs", "src/thread.rs", "nothing", "read/mod.rs", "src/READER.rs", "src/read.rs", "re_ad"];
+    let ranked: Vec<_> = fuzzy::rank("Read", &paths).into_iter().map(|index| paths[index]).collect();
+    assert_eq!(ranked, ["src/read.rs", "src/READER.rs", "read/mod.rs", "src/thread.rs", "re_ad", "r/e/a/d.rs"]);
+    assert_eq!(fuzzy::rank("ÜB 界", &["über 世界", "über"]), [0]);
+    assert_eq!(fuzzy::rank(" ", &["b", "a"]), [0, 1]);
 }
 
 proptest! {
