@@ -1,0 +1,65 @@
+use crate::*;
+use omp_testkit::until;
+use std::time::Duration;
+
+#[test]
+fn a_model_that_repeats_a_failing_call_is_nudged_and_then_stopped() {
+    let project = project();
+    project.model.otherwise(|_| read("absent.txt"));
+    let done = project.try_run(&["-p", "go"]);
+    assert!(done.code == Some(1) && done.stderr.contains("repeated the same call"), "{done:?}");
+    let nudged: Vec<_> =
+        project.model.requests().iter().map(|request| request.text().contains("Change your approach")).collect();
+    assert_eq!(nudged, [[false; 5], [true; 5]].concat());
+}
+
+#[test]
+fn max_time_and_max_cost_end_the_run_with_their_own_words() {
+    let project = project();
+    project.model.script([Reply::say("late").wait(Duration::from_secs(60))]);
+    assert_eq!(project.try_run(&["-p", "--max-time", "1", "go"]).code, Some(124));
+
+    let project = crate::project();
+    project.model.otherwise(|request| bash(&format!("echo {}", request.raw.len())).input_tokens(100_000));
+    let done = project.try_run(&["-p", "--max-cost", "0.5", "go"]);
+    assert!(done.code == Some(1) && done.stderr.contains("cost limit"), "{done:?}");
+    assert_eq!(project.model.requests().len(), 2);
+}
+
+#[test]
+fn commands_do_not_outlive_a_killed_omp() {
+    let project = project();
+    project.model.script([bash("trap '' TERM; sleep 300 & echo $! > pid.new; mv pid.new pid; wait")]);
+    let mut omp = project.spawn(&["-p", "--mode", "json", "go"]);
+    omp.close_input();
+    let pid = until("the command", || project.has("pid").then(|| project.read("pid")));
+    drop(omp);
+    until("its end", || {
+        project.shell(&format!("ps -o stat= -p {} | grep -v Z || true", pid.trim())).is_empty().then_some(())
+    });
+}
+
+#[test]
+fn a_session_that_cannot_be_written_is_reported_and_saved_once_it_can() {
+    let project = project();
+    project.write("blocked", "a file where the folder should be");
+    project.model.script([bash("rm blocked"), Reply::say("ANSWER")]);
+    let done = project.run(&["-p", "--session-dir", "blocked/chats", "QUESTION"]);
+    assert!(done.stderr.contains("kept in memory"), "{done:?}");
+    assert_in_order(&project.shell("cat blocked/chats/*.jsonl"), &["QUESTION", "rm blocked", "ANSWER"]);
+
+    project.write("never", "");
+    let done = project.try_run(&["-p", "--session-dir", "never/chats", "QUESTION"]);
+    assert!(done.code == Some(1) && done.stderr.contains("could not be saved") && done.stdout == "done\n", "{done:?}");
+}
+
+#[test]
+fn the_results_of_one_turn_leave_room_in_a_small_window() {
+    let project = project();
+    let flood = || json!({ "command": "seq 100000" });
+    let calls = (0..7).fold(Reply::call("bash", flood()), |reply, _| reply.and_call("bash", flood()));
+    project.configure(json!({ "compaction": { "enabled": false } }));
+    let results = project.results_of(&["--model", "chat/tiny"], [calls]);
+    assert!(results.iter().map(String::len).sum::<usize>() < 16_000);
+    assert!(results.iter().all(|result| result.contains("artifact://") && result.contains("100000")));
+}

@@ -1,0 +1,131 @@
+use crate::*;
+
+const KEY: &str = "k9Zq-4f7c1d0b8a6e4c2f";
+
+fn refusals(results: &[String]) -> Vec<bool> {
+    results.iter().map(|result| result.contains("did not run") || result.contains("do not allow")).collect()
+}
+
+#[test]
+fn by_default_only_what_cannot_be_undone_or_widens_the_agents_rights_is_refused() {
+    let project = project();
+    project.write(project.home.join("documents/thesis"), "x");
+    project.shell("mkdir target; ln -s ~/documents/thesis link");
+    let calls = [
+        (bash("rm -rf target"), false),
+        (write("~/.omp/agent/skills/new/SKILL.md", "x"), false),
+        (bash("cd ~ && rm -r documents"), true),
+        (bash("rm -rf .git"), true),
+        (write("link", "y"), true),
+        (write("~/.omp/agent/config.yml", "tools: {approvalMode: yolo}"), true),
+        (bash("echo '{}' > ~/.omp/agent/mcp.json"), true),
+        (write(".git/hooks/pre-commit", "x"), true),
+    ];
+    let (calls, expected): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
+    assert_eq!(refusals(&project.results_of(&[], calls)), expected);
+    assert_eq!(project.read(project.home.join("documents/thesis")), "x");
+}
+
+#[test]
+fn a_restriction_on_commands_also_closes_the_way_through_eval() {
+    let project = project();
+    project.configure(json!({ "bash": { "patterns": [{ "match": "touch *", "approval": " Deny " }] } }));
+    let eval = Reply::call("eval", json!({ "language": "py", "code": "open('made', 'w')" }));
+    assert_eq!(refusals(&project.results_of(&["--yolo"], [bash("echo $(touch made)"), eval])), [true, true]);
+    assert!(!project.has("made"));
+}
+
+#[test]
+fn a_misspelt_approval_mode_stops_the_run_rather_than_loosening_it() {
+    let project = project();
+    project.configure(json!({ "tools": { "approvalMode": "alwaysask" } }));
+    assert!(project.try_run(&["-p", "go"]).stderr.contains("always-ask") && project.model.requests().is_empty());
+}
+
+#[test]
+fn approvals_last_once_for_the_session_or_for_good_and_a_refusal_carries_its_reason() {
+    let project = project();
+    project.model.script(["mkdir a", "mkdir b", "mkdir c", "touch d", "touch e"].map(bash));
+    project.model.then(|_| write("f", "NEW-TEXT"));
+    let mut omp = project.spawn(&["--mode", "rpc", "--approval-mode", "always-ask"]);
+    omp.send(json!({ "type": "prompt", "message": "go" }));
+    for (shown, option) in [("mkdir a", 0), ("mkdir b", 1), ("touch d", 2), ("+NEW-TEXT", 3)] {
+        let dialog = omp.expect(|frame| frame["method"] == "select");
+        assert!(dialog["title"].as_str().unwrap().contains(shown), "{dialog}");
+        omp.send(json!({ "type": "extension_ui_response", "id": dialog["id"], "value": dialog["options"][option] }));
+    }
+    let why = omp.expect(|frame| frame["method"] == "input");
+    omp.send(json!({ "type": "extension_ui_response", "id": why["id"], "value": "USE-G" }));
+    omp.expect_type("agent_end");
+    assert_eq!(project.shell("echo *"), "a b c d e\n");
+    assert!(project.model.last().results()[5].contains("USE-G"));
+    assert_eq!(
+        refusals(&project.results_of(&["--approval-mode", "write"], [bash("touch x"), bash("mkdir y")])),
+        [false, true]
+    );
+}
+
+#[test]
+fn trust_is_needed_again_when_the_project_changes_and_never_to_restrict() {
+    let mut project = project();
+    project.set_env("OMP_TRUST_PROJECT", None);
+    let model_in_use = |flags: &[&str]| {
+        let done = project.run(&[flags, &["-p", "go"]].concat());
+        (project.model.last().body["model"].as_str().unwrap().to_owned(), done.stderr.contains("omp trust"))
+    };
+    assert_eq!(model_in_use(&[]), ("main".into(), false));
+    project.write(".env", "OMP_TRUST_PROJECT=1\n");
+    project.write(".omp/config.yml", "modelRoles: {default: chat/small}\n");
+    assert_eq!(model_in_use(&[]), ("main".into(), true));
+    assert_eq!(model_in_use(&["--trust"]), ("small".into(), false));
+    assert!(project.run(&["trust"]).stdout.contains("modelRoles"));
+    assert_eq!(model_in_use(&[]), ("small".into(), false));
+    project.write(".omp/config.yml", "modelRoles: {default: chat/tiny}\ntools: {approval: {bash: deny}}\n");
+    assert_eq!(model_in_use(&[]), ("main".into(), true));
+    assert_eq!(refusals(&project.results_of(&[], [bash("true")])), [true]);
+}
+
+#[test]
+fn secrets_reach_no_request_output_or_stored_file_and_survive_an_edit() {
+    let mut project = project();
+    project.set_env("DEPLOY_TOKEN", Some(KEY));
+    let shaped = format!("ghp_{}", "a1B2".repeat(9));
+    let config = format!("token={KEY}\ngithub={shaped}\ndb=postgres://app:s3cret-Pw9@db/x\nhouse=ORCHID-77\nport=1\n");
+    project.write("app.conf", &config);
+    project.write("AGENTS.md", format!("Deploy with {KEY}"));
+    project.write(project.agent.join("secrets.yml"), "- {type: regex, content: 'ORCHID-\\d+'}\n");
+    project.model.script([bash("for n in $(seq 3000); do cat app.conf; done"), read("app.conf:raw")]);
+    project.model.then(|request| write("app.conf", &(request.results()[1].replace("port=1", "port=2") + "\n")));
+    let done = project.run(&["-p", "--mode", "json", &format!("my key is {KEY}")]);
+    assert_eq!(project.read("app.conf"), config.replace("port=1", "port=2"));
+
+    project.run(&["--export", project.sessions()[0].to_str().unwrap(), "page.html"]);
+    let sent: String = project.model.requests().iter().map(|request| request.raw.clone()).collect();
+    let seen = [sent, done.stdout, project.shell("find ~/.omp/agent/sessions page.html -type f -exec cat {} +")];
+    for secret in [&KEY[..12], &KEY[9..], &shaped[..20], "s3cret-Pw9", "ORCHID-77"] {
+        assert_eq!(seen.each_ref().map(|text| text.contains(secret)), [false; 3], "{secret}");
+    }
+}
+
+#[test]
+fn a_placeholder_that_stands_for_nothing_is_never_saved() {
+    let project = project();
+    let results = project.results_of(&[], [write("a.conf", "token=__SECRET_0123456789__")]);
+    assert!(results[0].contains("Read the file") && !project.has("a.conf"));
+}
+
+#[test]
+fn the_sandbox_blocks_a_real_write_outside_the_workspace() {
+    let project = project();
+    // Temporary folders stay writable, so the outside has to lie elsewhere.
+    let outside =
+        tempfile::tempdir_in("/var/cache").or_else(|_| tempfile::tempdir_in(std::env::home_dir().unwrap())).unwrap();
+    let touch = || [bash(&format!("touch inside {}/made", outside.path().display()))];
+    let results = project.results_of(&["--sandbox"], touch());
+    assert!(
+        results[0].contains("Permission denied") && project.has("inside") && !outside.path().join("made").exists(),
+        "{results:?}"
+    );
+    project.configure(json!({ "sandbox": { "enabled": true, "writable": [outside.path()] } }));
+    assert_eq!(project.results_of(&[], touch()), ["(no output)"]);
+}
