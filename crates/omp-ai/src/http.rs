@@ -6,9 +6,13 @@ use omp_core::env::Env;
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub use reqwest;
-use reqwest::{Certificate, Client, NoProxy, Proxy, RequestBuilder, Response, Url, redirect::Policy};
+use reqwest::{Certificate, Client, ClientBuilder, NoProxy, Proxy, RequestBuilder, Response, Url, redirect::Policy};
 use serde_json::Value;
-use std::{collections::HashMap, net::IpAddr, time::Duration};
+use std::{
+    collections::HashMap,
+    net::{IpAddr, SocketAddr},
+    time::Duration,
+};
 
 const USER_AGENT: &str = concat!("omp/", env!("CARGO_PKG_VERSION"));
 pub(crate) const MAX_JSON_BYTES: usize = 64 << 20;
@@ -21,6 +25,15 @@ struct Route {
     identified: bool,
 }
 
+impl Route {
+    fn to(env: &Env, provider: &str, url: &Url) -> Self {
+        let proxy = proxy_for(env, provider, url);
+        let tls = url.scheme() == "https" || proxy.is_some_and(|proxy| proxy.starts_with("https:"));
+        let identified = tls && provider == "anthropic" && env.get("CLAUDE_CODE_CLIENT_CERT").is_some();
+        Self { tls, proxy: proxy.map(str::to_owned), identified }
+    }
+}
+
 #[derive(Default)]
 pub struct Clients(Mutex<HashMap<Route, Client>>);
 
@@ -28,16 +41,19 @@ impl Clients {
     /// The client for `url`. It follows no redirect, which could carry a key to another host.
     pub fn get(&self, env: &Env, provider: &str, url: &str) -> Result<Client> {
         let url = Url::parse(url).with_context(|| format!("`{}` is not a URL", display(url)))?;
-        let proxy = proxy_for(env, provider, &url);
-        let tls = url.scheme() == "https" || proxy.is_some_and(|proxy| proxy.starts_with("https:"));
-        let identified = tls && provider == "anthropic" && env.get("CLAUDE_CODE_CLIENT_CERT").is_some();
-        let route = Route { tls, proxy: proxy.map(str::to_owned), identified };
+        let route = Route::to(env, provider, &url);
         let mut clients = self.0.lock();
         if !clients.contains_key(&route) {
-            clients.insert(route.clone(), build(env, &route)?);
+            clients.insert(route.clone(), build(Client::builder(), env, &route)?);
         }
         Ok(clients[&route].clone())
     }
+}
+
+/// A client like those of [`Clients`] that finds the host of `url` at `addresses` and nowhere else.
+pub fn pinned(env: &Env, url: &Url, addresses: &[SocketAddr]) -> Result<Client> {
+    let builder = Client::builder().resolve_to_addrs(url.host_str().unwrap_or_default(), addresses);
+    build(builder, env, &Route::to(env, "web", url))
 }
 
 fn variable<'a>(env: &'a Env, name: &str) -> Option<&'a str> {
@@ -53,12 +69,12 @@ fn proxy_for<'a>(env: &'a Env, provider: &str, url: &Url) -> Option<&'a str> {
         .filter(|_| !is_loopback(url.as_str()))
 }
 
-fn build(env: &Env, route: &Route) -> Result<Client> {
+fn build(builder: ClientBuilder, env: &Env, route: &Route) -> Result<Client> {
     // An error means that it is installed already.
     #[allow(deprecated, reason = "the provider with post-quantum key exchange is a very large C build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     // With no idle timeout there is no timer to wake an idle process; a connection that the server closed is not reused.
-    let mut builder = Client::builder()
+    let mut builder = builder
         .user_agent(USER_AGENT)
         .redirect(Policy::none())
         .connect_timeout(Duration::from_secs(20))
@@ -139,7 +155,7 @@ pub(crate) fn join(base: &str, path: &str) -> String {
 }
 
 /// The body, or its first `limit` bytes and a little more.
-pub(crate) async fn read_body(response: &mut Response, limit: usize) -> reqwest::Result<Vec<u8>> {
+pub async fn read_body(response: &mut Response, limit: usize) -> reqwest::Result<Vec<u8>> {
     let mut body = Vec::new();
     while body.len() <= limit
         && let Some(chunk) = response.chunk().await?
