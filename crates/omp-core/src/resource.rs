@@ -16,6 +16,11 @@ pub enum Resource {
 pub trait Scheme: Send + Sync {
     async fn read(&self, url: &str) -> Result<Resource>;
 
+    /// For `:raw`: the resource as it is, where `read` converts it.
+    async fn read_raw(&self, url: &str) -> Result<Resource> {
+        self.read(url).await
+    }
+
     /// Returns what to tell the model.
     async fn write(&self, url: &str, _content: &str) -> Result<String> {
         bail!("{url} is read-only")

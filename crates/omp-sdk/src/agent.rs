@@ -67,6 +67,9 @@ impl Agent {
             Extensions::attach(&session, &customization.discovered().modules, options.extension_args.clone());
         session.add_hook(Arc::new(Mentions));
         omp_memory::attach(&session);
+        omp_web::attach(&session);
+        omp_browser::attach(&session);
+        omp_github::attach(&session);
         session.add_hook(Arc::new(FitImages));
         if config.settings.get(&settings::LSP_ENABLED) {
             // Before undo, which then records what they format.

@@ -32,7 +32,8 @@ fn frontmatter_longer_than_the_head_is_read() {
 
 #[test]
 fn a_skill_is_invoked_by_a_whole_word() {
-    let found = Setup::new(&[(".omp/skills/db/SKILL.md", SKILL)]).load();
+    let setup = Setup::new(&[(".omp/skills/db/SKILL.md", SKILL)]);
+    let found = setup.load();
     for input in ["/skill:db check it", "Use /skill:db, and check it"] {
         let prompt = found.expand(input).unwrap().unwrap();
         assert!(prompt.contains("PLAYBOOK") && prompt.ends_with("check it"), "{prompt}");

@@ -36,7 +36,7 @@ proptest! {
         for (n, (kind, index)) in steps.into_iter().enumerate() {
             let live: Vec<_> = log.branch().items.iter().skip(1).map(|item| item.entry_id.clone()).collect();
             match kind {
-                0 => log.move_to(Some(index.get(&ids))).unwrap(),
+                0 => log.move_to(Some(&ids[index.index(ids.len())])).unwrap(),
                 1 if !live.is_empty() => {
                     let first_kept_entry_id = index.get(&live).clone();
                     ids.push(log.append(Body::Compaction { summary: format!("s{n}"), first_kept_entry_id, tokens_before: 1, details: json!(n) }));

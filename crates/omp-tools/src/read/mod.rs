@@ -86,7 +86,7 @@ impl Tool for Read {
             (Some(resource), _) => resource,
             (None, Some(name)) => {
                 let scheme = workspace.scheme(name)?;
-                scheme.read(target).await?
+                if page.selector.raw { scheme.read_raw(target).await? } else { scheme.read(target).await? }
             }
             (None, None) => {
                 let path = workspace.resolve(target);

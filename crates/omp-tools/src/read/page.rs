@@ -50,7 +50,9 @@ impl Page {
                 }
                 bytes += row.len() + 1;
                 rows.push(row);
-                if is_cut && !is_one_line {
+                if is_cut && is_one_line {
+                    break 'ranges;
+                } else if is_cut {
                     self.skip(&mut source, 1)?;
                 }
                 next += 1;

@@ -26,8 +26,10 @@ impl Selector {
     pub fn split(mut target: &str) -> Result<(&str, Self)> {
         let mut selector = Self::default();
         while let Some((path, suffix)) = target.rsplit_once(':') {
+            let ends_with_host =
+                path.split_once("://").is_some_and(|(_, rest)| rest.ends_with(']') || !rest.contains(['/', ':']));
             let is_port =
-                path.starts_with("http") && path.split_once("://").is_some_and(|(_, rest)| !rest.contains('/'));
+                path.starts_with("http") && ends_with_host && suffix.bytes().all(|byte| byte.is_ascii_digit());
             if is_port || !selector.take(suffix) {
                 break;
             }

@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 #[derive(Default)]
 pub struct Host {
     pub told: Mutex<Vec<Message>>,
+    details: Mutex<Option<Value>>,
     pub has_told: tokio::sync::Notify,
 }
 
@@ -36,7 +37,7 @@ impl ToolHost for Host {
     }
 
     fn last_details(&self, _: &str) -> Option<Value> {
-        None
+        self.details.lock().clone()
     }
 
     fn tell(&self, message: Message) {
@@ -83,6 +84,7 @@ impl Bench {
         };
         let tool = self.toolbox.tools().into_iter().find(|tool| tool.name() == name).unwrap();
         let output = tool.run(args, &context).await.map_err(|error| format!("{error:#}"))?;
+        *self.host.details.lock() = Some(output.details.clone());
         if output.is_error { Err(text_of(&output.content)) } else { Ok(text_of(&output.content)) }
     }
 

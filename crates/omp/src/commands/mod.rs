@@ -1,11 +1,13 @@
 //! The subcommands.
 
 mod agents;
+mod commit;
 mod config;
 mod doctor;
 mod mcp;
 pub mod plugins;
 pub mod providers;
+mod search;
 mod sessions;
 mod setup;
 mod stats;
@@ -48,6 +50,10 @@ pub enum Command {
     Undo(undo::Args),
     /// Name each problem in the set-up, with its fix
     Doctor,
+    /// Write the message for what is staged, and commit it
+    Commit(commit::Args),
+    /// Search the web
+    Search(search::Args),
     /// Install an optional component
     Setup(setup::Args),
     /// Show tokens, cost and cache rate by day, model and project
@@ -82,6 +88,8 @@ pub async fn run(command: Command, args: &RunArgs) -> Result<()> {
         Command::Trust(args) => trust::run(args, &options),
         Command::Undo(args) => undo::run(args, &options).await,
         Command::Doctor => doctor::run(options).await,
+        Command::Commit(args) => commit::run(args, options).await,
+        Command::Search(args) => search::run(args, options).await,
         Command::Setup(args) => setup::run(args, &options).await,
         Command::Stats(args) => stats::run(args, &options),
         Command::Gc { apply } => sessions::collect_garbage(&options, apply),

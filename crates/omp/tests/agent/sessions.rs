@@ -1,6 +1,6 @@
 use crate::*;
 use proptest::{
-    prelude::RngCore,
+    prelude::Rng,
     test_runner::{RngAlgorithm, TestRng},
 };
 use std::{

@@ -6,6 +6,7 @@ mod discovery;
 mod interface;
 mod memory;
 mod models;
+mod outside;
 mod safety;
 mod team;
 mod tools;
@@ -16,6 +17,7 @@ pub use discovery::*;
 pub use interface::*;
 pub use memory::*;
 pub use models::*;
+pub use outside::*;
 pub use safety::*;
 pub use team::*;
 pub use tools::*;
@@ -31,6 +33,7 @@ pub fn areas() -> Vec<(&'static str, &'static [&'static Definition])> {
         ("Tools", tools::DEFINITIONS),
         ("Subagents and modes", team::DEFINITIONS),
         ("Code", code::DEFINITIONS),
+        ("Web and GitHub", outside::DEFINITIONS),
         ("Memory", memory::DEFINITIONS),
         ("Customisation", discovery::DEFINITIONS),
         ("Safety", safety::DEFINITIONS),
