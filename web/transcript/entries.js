@@ -121,13 +121,13 @@ function argumentList(args, language) {
   return rows.length > 0 && el("dl", "arguments", rows);
 }
 
-function toolCard(call, result) {
+function toolCard(call, result, running) {
   const args = argumentsOf(call);
   const language = languageOf(args.path ?? args.file_path);
   const failed = result?.isError || result?.is_error;
   const diff = asText(result?.details?.diff) ? parseDiff(result.details.diff) : null;
   const count = (kind, sign) => el("span", kind, sign + diff.filter((row) => row.kind === kind).length);
-  const outcome = failed ? "failed" : !result && "no result";
+  const outcome = failed ? "failed" : !result && (running ? "running" : "no result");
   const status = el("span", "status", outcome || (diff && [count("added", "+"), " ", count("removed", "−")]));
   const subject = [...SUBJECT_ARGUMENTS.map((name) => args[name]), ...Object.values(args)].find(asText);
   const output = (block) =>
@@ -139,11 +139,11 @@ function toolCard(call, result) {
   return node;
 }
 
-function renderBlock(block, { pairs, anchors }) {
+function renderBlock(block, { pairs, anchors, running }) {
   if (isResult(block)) return !pairs.has(block) && toolCard({ name: block.toolName }, block);
   if (isCall(block)) {
     const answer = pairs.get(block);
-    const node = toolCard(block, answer?.result);
+    const node = toolCard(block, answer?.result, running);
     if (answer) anchors.set(answer.entry, [...(anchors.get(answer.entry) ?? []), node]);
     return node;
   }
@@ -204,14 +204,15 @@ const VIEWS = new Map([
 /**
  * The element for an entry, or null when it has nothing of its own to show.
  * `context` holds `pairs` (from `pairTools`), `labels` (entry id to text) and `anchors`, a map that receives the
- * elements showing each entry: a tool result appears in the card of its call.
+ * elements showing each entry: a tool result appears in the card of its call. A live page may add `author`, the
+ * name over prompts, and `running`, which says that calls without a result are still at work.
  */
 export function renderEntry(entry, context) {
   const role = roleOf(entry);
   const parts = role ? VIEWS.get(role)(messageOf(entry), context).filter(Boolean) : [];
   const label = context.labels.get(entry.id);
   if (!parts.length && !label) return null;
-  const byline = role === "user" && [el("b", "", "You"), el("time", "", formatDate(entry.timestamp))];
+  const byline = role === "user" && [el("b", "", context.author ?? "You"), el("time", "", formatDate(entry.timestamp))];
   const heading = (byline || label) && el("header", "", byline, label && el("span", "label", label));
   const node = el("article", `entry ${role}`, heading, parts);
   context.anchors.set(entry, [...(context.anchors.get(entry) ?? []), node]);
