@@ -9,7 +9,8 @@ function actionButton(className, onClick, ...content) {
 }
 
 function renderDialog({ id, title, body, choices, multiple, field, initial }, send) {
-  const input = field && Object.assign(el("textarea"), { rows: 2, placeholder: field, ariaLabel: field, value: initial });
+  const input =
+    field && Object.assign(el("textarea"), { rows: 2, placeholder: field, ariaLabel: field, value: initial });
   const answer = (picked, text) => send({ type: "answer", id, answer: { picked, text } });
   const ticked = new Set();
   const pick = (index, event) => {
@@ -20,8 +21,14 @@ function renderDialog({ id, title, body, choices, multiple, field, initial }, se
   const options = choices.map(({ label, description }, index) =>
     actionButton("choice", (event) => pick(index, event), label, description && el("small", "muted", description)),
   );
-  const submit = (multiple || !choices.length) && actionButton("primary", () => answer([...ticked], input?.value), "Answer");
-  const actions = el("div", "actions", actionButton("", () => answer([]), "Dismiss"), submit);
+  const submit =
+    (multiple || !choices.length) && actionButton("primary", () => answer([...ticked], input?.value), "Answer");
+  const actions = el(
+    "div",
+    "actions",
+    actionButton("", () => answer([]), "Dismiss"),
+    submit,
+  );
   return el("section", "dialog", el("h2", "", title), body && markdown(body), options, input, actions);
 }
 

@@ -12,7 +12,14 @@ use async_trait::async_trait;
 use omp_agent::{Hook, Move, Outcome, Session, SlashCommand};
 use omp_ai::http::reqwest::Url;
 use omp_core::{Level, Ui, settings, text};
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    net::SocketAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 use tokio::{net::TcpListener, sync::Mutex, task::JoinHandle};
 
 const HINT: &str = "[view | status | revoke [full|view] | stop]";
@@ -28,7 +35,11 @@ pub fn attach(session: &Session) {
 }
 
 #[derive(Default)]
-struct Collab(Mutex<Option<Sharing>>);
+struct Collab {
+    sharing: Mutex<Option<Sharing>>,
+    /// Whether the switch that is under way leads to a new conversation or a fork, where guests may follow.
+    guests_follow: AtomicBool,
+}
 
 struct Sharing {
     room: Arc<Room>,
@@ -48,7 +59,7 @@ async fn run(session: Arc<Session>, args: String) -> Result<Outcome> {
     let said = match words.as_str() {
         "" | "start" => collab.invite(&session, Access::Full).await?,
         "view" => collab.invite(&session, Access::View).await?,
-        "status" => collab.0.lock().await.as_ref().map_or_else(|| NOT_SHARED.to_owned(), Sharing::status),
+        "status" => collab.sharing.lock().await.as_ref().map_or_else(|| NOT_SHARED.to_owned(), Sharing::status),
         "revoke" => collab.revoke(BOTH).await?,
         "revoke full" => collab.revoke(&[Access::Full]).await?,
         "revoke view" => collab.revoke(&[Access::View]).await?,
@@ -69,7 +80,7 @@ fn public_url(text: &str) -> Result<Url> {
 
 impl Collab {
     async fn invite(&self, session: &Arc<Session>, access: Access) -> Result<String> {
-        let mut slot = self.0.lock().await;
+        let mut slot = self.sharing.lock().await;
         let sharing = match slot.take() {
             Some(sharing) => sharing,
             None => Sharing::start(session).await?,
@@ -78,7 +89,7 @@ impl Collab {
     }
 
     async fn revoke(&self, kinds: &[Access]) -> Result<String> {
-        let slot = self.0.lock().await;
+        let slot = self.sharing.lock().await;
         let sharing = slot.as_ref().context(NOT_SHARED)?;
         sharing.room.revoke(kinds, "The host has revoked this link.");
         Ok(format!("Revoked. `/collab` and `/collab view` make new links.\n\n{}", sharing.status()))
@@ -86,7 +97,7 @@ impl Collab {
 
     /// Returns whether the session was shared.
     async fn stop(&self, reason: &str) -> bool {
-        let mut slot = self.0.lock().await;
+        let mut slot = self.sharing.lock().await;
         let Some(Sharing { room, host_ui, task, .. }) = slot.take() else { return false };
         room.revoke(BOTH, reason);
         room.session.set_ui(host_ui);
@@ -104,12 +115,17 @@ impl Collab {
 
 #[async_trait]
 impl Hook for Collab {
+    async fn may_move(&self, _: &Session, change: Move<'_>) -> bool {
+        self.guests_follow.store(matches!(change, Move::New | Move::Fork), Ordering::Relaxed);
+        true
+    }
+
     /// The links were given for this conversation, not for the host's earlier ones.
-    async fn may_move(&self, session: &Session, change: Move<'_>) -> bool {
-        if matches!(change, Move::Resume(_)) && self.stop("The host has gone to another conversation.").await {
+    async fn before_switch(&self, session: &Session) {
+        let guests_follow = self.guests_follow.swap(false, Ordering::Relaxed);
+        if !guests_follow && self.stop("The host has gone to another conversation.").await {
             session.notify(Level::Info, "Sharing has stopped. /collab shares this conversation.");
         }
-        true
     }
 
     async fn on_close(&self, _: &Session) {

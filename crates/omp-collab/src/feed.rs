@@ -44,7 +44,9 @@ pub async fn follow(room: &Room, mut events: Events) {
                 }
                 continue;
             }
-            Event::ToolExecutionUpdate { .. } | Event::SubagentProgress { .. } | Event::SubagentEvent { .. } => continue,
+            Event::ToolExecutionUpdate { .. } | Event::SubagentProgress { .. } | Event::SubagentEvent { .. } => {
+                continue;
+            }
             Event::MessageStart { message } if message.as_assistant().is_some() => reply = Some(Held::default()),
             Event::MessageEnd { message } if message.as_assistant().is_some() => {
                 reply = None;
