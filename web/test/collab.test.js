@@ -39,7 +39,7 @@ async function startHost(t, replies) {
     tools: { approvalMode: "always-ask" },
   });
   const options = { cwd: home, env: { HOME: home, PATH: process.env.PATH }, stdio: ["pipe", "pipe", "inherit"] };
-  const child = spawn(omp, ["--mode", "rpc", "--no-session"], options);
+  const child = spawn(omp, ["--mode", "rpc", "--no-session", "--allow-home"], options);
   const exited = once(child, "exit");
   t.after(async () => {
     child.kill();
