@@ -229,3 +229,21 @@ impl Room {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_guest_who_does_not_read_is_dropped_and_the_others_go_on() {
+        let (slow, stalled) = mpsc::channel(BACKLOG);
+        let (quick, mut reading) = mpsc::channel(BACKLOG);
+        let guests = [slow, quick].into_iter().map(|updates| Guest { access: Access::View, updates }).collect();
+        let mut inside = Inside { guests, ..Inside::default() };
+        for _ in 0..BACKLOG + 2 {
+            inside.broadcast(&[Frame::Settled]);
+            assert!(reading.try_recv().is_ok());
+        }
+        assert_eq!((inside.guests.len(), stalled.len(), stalled.is_closed()), (1, BACKLOG, true));
+    }
+}
