@@ -9,13 +9,13 @@ import { after } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-const omp = resolve(process.env.OMP_BIN ?? fileURLToPath(new URL("../../target/debug/omp", import.meta.url)));
+export const omp = resolve(process.env.OMP_BIN ?? fileURLToPath(new URL("../../target/debug/omp", import.meta.url)));
 const folders = process.env.PATH.split(delimiter);
 const executablePath = folders.map((folder) => join(folder, "chromium")).find(existsSync);
 assert.ok(executablePath, "these tests need `chromium` on PATH");
 assert.ok(existsSync(omp), `${omp} is missing: run \`cargo build\`, or set OMP_BIN`);
 
-const browser = await chromium.launch({
+export const browser = await chromium.launch({
   executablePath,
   chromiumSandbox: process.getuid?.() !== 0,
   args: ["--disable-gpu", "--disable-quic"],

@@ -17,7 +17,7 @@ mod schema;
 mod select;
 mod wire;
 
-pub use auth::{Credential, LoginChoice, Stored, Tokens};
+pub use auth::{Credential, LoginChoice, Stored, Tokens, listener};
 pub use model::{Api, Model, Price};
 pub use models::Models;
 pub use request::{Failure, Observer, Progress, Reply, Request};

@@ -39,6 +39,12 @@ impl Config {
             true => Secrets::collect(&paths, &env, &cwd)?,
             false => Secrets::default(),
         };
+        let credentials = settings::definitions()
+            .filter(|it| ["Token", ".token", "ApiKey"].iter().any(|ending| it.key.ends_with(ending)));
+        let credentials =
+            credentials.filter_map(|definition| settings.value(definition.key)?.as_str().map(str::to_owned));
+        let broker_token = fs::read_text(&paths.root.join("auth-broker.token")).ok().flatten();
+        credentials.chain(broker_token).filter(|value| env.get(value).is_none()).for_each(|value| secrets.add(&value));
         Ok(Self { paths, env, settings, secrets, cwd, trusted, warnings: Mutex::new(warnings) })
     }
 

@@ -42,36 +42,54 @@ fn tell_watchdog(change: char, group: Pid) {
 }
 
 /// A process group. Dropping it kills every process in it.
-pub struct Group(Pid);
+pub struct Group {
+    id: Pid,
+    watched: bool,
+}
 
 impl Group {
     /// Starts `command` in a session of its own, where it cannot reach omp's terminal.
-    pub fn spawn(mut command: Command) -> io::Result<(tokio::process::Child, Self)> {
+    pub fn spawn(command: Command) -> io::Result<(tokio::process::Child, Self)> {
+        let (child, mut group) = Self::spawn_unwatched(command)?;
+        group.watch();
+        Ok((child, group))
+    }
+
+    fn spawn_unwatched(mut command: Command) -> io::Result<(tokio::process::Child, Self)> {
         // SAFETY: setsid is async-signal-safe and touches no memory.
         unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
         let child = tokio::process::Command::from(command).spawn()?;
-        let group = child.id().and_then(Self::adopt).expect("a child that has not been awaited has an id");
+        let group = child.id().and_then(Self::led_by).expect("a child that has not been awaited has an id");
         Ok((child, group))
+    }
+
+    fn led_by(leader: u32) -> Option<Self> {
+        Some(Self { id: Pid::from_raw(leader.try_into().ok()?)?, watched: false })
+    }
+
+    fn watch(&mut self) {
+        self.watched = true;
+        tell_watchdog('+', self.id);
     }
 
     /// Takes charge of the group that the process `leader` leads.
     pub fn adopt(leader: u32) -> Option<Self> {
-        let group = Pid::from_raw(leader.try_into().ok()?)?;
-        tell_watchdog('+', group);
-        Some(Self(group))
+        let mut group = Self::led_by(leader)?;
+        group.watch();
+        Some(group)
     }
 
     pub fn id(&self) -> i32 {
-        self.0.as_raw_nonzero().get()
+        self.id.as_raw_nonzero().get()
     }
 
     pub fn is_alive(&self) -> bool {
-        test_kill_process_group(self.0).is_ok()
+        test_kill_process_group(self.id).is_ok()
     }
 
     pub fn signal(&self, signal: Signal) {
         // It fails only when the group has gone already.
-        let _ = kill_process_group(self.0, signal);
+        let _ = kill_process_group(self.id, signal);
     }
 
     /// Asks the group to end, gives its leader a moment to do so, then kills what is left.
@@ -84,7 +102,9 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         self.signal(Signal::KILL);
-        tell_watchdog('-', self.0);
+        if self.watched {
+            tell_watchdog('-', self.id);
+        }
     }
 }
 
@@ -92,12 +112,20 @@ impl Drop for Group {
 pub async fn output(mut command: Command, input: &[u8], timeout: Duration) -> Result<Output> {
     let program = command.get_program().to_string_lossy().into_owned();
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let (mut child, _group) = Group::spawn(command).with_context(|| format!("Cannot run {program}"))?;
+    let (mut child, mut group) = Group::spawn_unwatched(command).with_context(|| format!("Cannot run {program}"))?;
     let mut stdin = child.stdin.take().expect("stdin was piped");
     // A command may end without reading its input.
     let feed = async move { drop(stdin.write_all(input).await) };
-    let finished = tokio::time::timeout(timeout, async { tokio::join!(feed, child.wait_with_output()).1 }).await;
-    Ok(finished.map_err(|_| anyhow::anyhow!("{program} did not finish in {} s", timeout.as_secs()))??)
+    // Most of these end at once, and are not worth starting the watchdog for.
+    let expired = async {
+        tokio::time::sleep(GRACE).await;
+        group.watch();
+        tokio::time::sleep(timeout).await;
+    };
+    tokio::select! {
+        (_, output) = async { tokio::join!(feed, child.wait_with_output()) } => Ok(output?),
+        () = expired => anyhow::bail!("{program} did not finish in {} s", timeout.as_secs()),
+    }
 }
 
 /// Finds a program in the folders of `path_variable`. Relative ones are passed over: a project could plant a program there.

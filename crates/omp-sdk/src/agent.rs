@@ -1,5 +1,6 @@
 use crate::{
     Customization, Options, equipment::Equipment, images::FitImages, inventory, mentions::Mentions, sharing, start,
+    stored_secrets::StoredSecrets,
 };
 use anyhow::{Result, bail};
 use omp_agent::{
@@ -25,6 +26,7 @@ pub struct Agent {
     session: Arc<Session>,
     equipment: Arc<Equipment>,
     mcp: Arc<Mcp>,
+    stored_secrets: Arc<StoredSecrets>,
     extensions: Arc<Extensions>,
     customization: Arc<Customization>,
 }
@@ -65,11 +67,14 @@ impl Agent {
         let customization = Customization::attach(&session, options);
         let extensions =
             Extensions::attach(&session, &customization.discovered().modules, options.extension_args.clone());
+        let stored_secrets = Arc::new(StoredSecrets::default());
+        session.add_hook(stored_secrets.clone());
         session.add_hook(Arc::new(Mentions));
         omp_memory::attach(&session);
         omp_web::attach(&session);
         omp_browser::attach(&session);
         omp_github::attach(&session);
+        omp_collab::attach(&session);
         session.add_hook(Arc::new(FitImages));
         if config.settings.get(&settings::LSP_ENABLED) {
             // Before undo, which then records what they format.
@@ -85,7 +90,7 @@ impl Agent {
         session.add_hook(Arc::new(LoopGuard::default()));
         session.add_hook(Arc::new(AutoCompaction::default()));
         session.add_hook(Arc::new(CacheWatch::default()));
-        Ok(Self { session, equipment, mcp, extensions, customization })
+        Ok(Self { session, equipment, mcp, extensions, stored_secrets, customization })
     }
 
     /// Starts what runs beside the session. A front end calls it once it can show dialogs.
@@ -191,6 +196,7 @@ impl Agent {
         cancel: &CancellationToken,
         on_output: &(dyn Fn(&str) + Send + Sync),
     ) -> Result<Execution> {
+        self.stored_secrets.learn(&self.session).await;
         let run = self.equipment.shell.run_for_user(command, cancel, on_output).await?;
         let run = Execution { exclude_from_context: private, ..run };
         self.session.tell(Message::BashExecution(run.clone()));
@@ -205,6 +211,7 @@ impl Agent {
         cancel: &CancellationToken,
         on_output: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Execution> {
+        self.stored_secrets.learn(&self.session).await;
         let context = ToolContext {
             call_id: String::new(),
             workspace: self.session.workspace().clone(),

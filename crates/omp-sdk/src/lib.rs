@@ -24,6 +24,7 @@ mod mentions;
 mod options;
 mod sharing;
 mod start;
+mod stored_secrets;
 
 pub use agent::Agent;
 pub use customization::Customization;

@@ -36,7 +36,10 @@ pub(crate) fn open_log(config: &Config, options: &Options) -> Result<(Location, 
 /// The model that the options name, else the session's own, else the user's default.
 pub(crate) async fn choose_model(session: &Session, options: &Options) -> Result<()> {
     let models = session.models();
-    if let (Some(key), Some(provider)) = (&options.api_key, &options.provider) {
+    let in_selector =
+        options.model.as_deref().and_then(|selector| selector.split_once('/')).map(|(provider, _)| provider);
+    // A gateway may want the key before it lists its models.
+    if let (Some(key), Some(provider)) = (&options.api_key, options.provider.as_deref().or(in_selector)) {
         models.set_api_key(provider, key);
     }
     let selected = match (&options.model, options.provider.as_deref()) {

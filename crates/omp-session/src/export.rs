@@ -21,7 +21,7 @@ const SCRIPT: &str = web!(
 );
 
 /// Masks every text. Signatures and provider payloads are dropped: a reader needs none, and they cannot be checked.
-fn redact(value: &mut Value, secrets: &Secrets) {
+pub fn redact(value: &mut Value, secrets: &Secrets) {
     match value {
         Value::String(text) => secrets.mask_in_place(text),
         Value::Array(items) => items.iter_mut().for_each(|item| redact(item, secrets)),

@@ -91,6 +91,7 @@ impl Project {
         let mut all = json!({
             "modelRoles": { "default": "chat/main" },
             "disabledProviders": ["ollama", "llama.cpp", "lm-studio"],
+            "catalog": { "refresh": false },
             "retry": { "baseDelayMs": 1, "maxRetries": 2 },
         });
         all.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());

@@ -26,7 +26,7 @@ pub struct Launch {
 fn prepare(agent: &Agent, args: &RunArgs) {
     agent.session().set_commands("providers", commands::providers::slash_commands());
     agent.session().set_commands("plugins", commands::plugins::slash_commands());
-    agent.session().set_service_tier(args.service_tier.clone().filter(|tier| tier != "none"));
+    agent.session().set_service_tier(args.service_tier.clone());
 }
 
 pub async fn serve_editor(args: &RunArgs, options: Options) -> Result<()> {

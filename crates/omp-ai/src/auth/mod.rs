@@ -6,7 +6,7 @@ mod broker;
 mod credential;
 mod database;
 mod google;
-mod listener;
+pub mod listener;
 mod login;
 mod oauth;
 mod store;

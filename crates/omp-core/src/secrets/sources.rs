@@ -7,6 +7,8 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use std::path::Path;
 
+const DOTENV_FILES: [&str; 6] = [".env", ".env.local", ".env.development", ".env.staging", ".env.production", ".envrc"];
+
 #[derive(Deserialize)]
 struct Listed {
     #[serde(rename = "type")]
@@ -37,7 +39,9 @@ impl Secrets {
     pub fn collect(paths: &Paths, env: &env::Env, cwd: &Path) -> Result<Self> {
         let mut vault = Vault { key_file: paths.data.join("mask.key"), ..Vault::default() };
         // An untrusted project's `.env` sets nothing, but its keys are secret all the same.
-        let (project, _) = env::read_dotenv(&cwd.join(".env"));
+        let folders = [Some(cwd), fs::repository_root(cwd).filter(|root| *root != cwd)].into_iter().flatten();
+        let files = folders.flat_map(|folder| DOTENV_FILES.map(|name| folder.join(name)));
+        let project: Vec<_> = files.flat_map(|file| env::read_dotenv(&file).0).collect();
         let variables = env.all().chain(project.iter().map(|(name, value)| (name.as_str(), value.as_str())));
         for (_, value) in variables.filter(|(name, value)| has_secret_name(name) && could_be_secret(value.trim())) {
             vault.add(value.trim());

@@ -27,7 +27,6 @@ const UNSUPPORTED: &[&str] = &[
     "grievances",
     "if-bench",
     "images",
-    "join",
     "ps",
     "render",
     "say",

@@ -4,6 +4,7 @@ mod agents;
 mod commit;
 mod config;
 mod doctor;
+mod join;
 mod mcp;
 pub mod plugins;
 pub mod providers;
@@ -42,6 +43,8 @@ pub enum Command {
     Providers(providers::Command),
     #[command(flatten)]
     Plugins(plugins::Command),
+    /// Join a session that is shared with /collab
+    Join(join::Args),
     /// Show what the read tool returns for a path or URL
     Read { path: String },
     /// Allow this project's own extensions, servers and settings
@@ -84,6 +87,7 @@ pub async fn run(command: Command, args: &RunArgs) -> Result<()> {
         Command::Config(args) => config::run(args, &options),
         Command::Providers(command) => providers::run(command, load_config(&options)?).await,
         Command::Plugins(command) => plugins::run(command, load_config(&options)?).await,
+        Command::Join(args) => join::run(args, options).await,
         Command::Read { path } => read(options, &path).await,
         Command::Trust(args) => trust::run(args, &options),
         Command::Undo(args) => undo::run(args, &options).await,

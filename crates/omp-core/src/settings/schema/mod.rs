@@ -2,6 +2,7 @@
 
 mod agent;
 mod code;
+mod collab;
 mod discovery;
 mod interface;
 mod memory;
@@ -13,6 +14,7 @@ mod tools;
 
 pub use agent::*;
 pub use code::*;
+pub use collab::*;
 pub use discovery::*;
 pub use interface::*;
 pub use memory::*;
@@ -36,6 +38,7 @@ pub fn areas() -> Vec<(&'static str, &'static [&'static Definition])> {
         ("Web and GitHub", outside::DEFINITIONS),
         ("Memory", memory::DEFINITIONS),
         ("Customisation", discovery::DEFINITIONS),
+        ("Sharing", collab::DEFINITIONS),
         ("Safety", safety::DEFINITIONS),
     ]
 }
