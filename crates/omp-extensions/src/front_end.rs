@@ -49,7 +49,7 @@ impl Extensions {
         self.tell("refresh", Value::Null);
     }
 
-    /// Passes a key or a paste, as the terminal sent it, to the component in [`Place::Modal`].
+    /// Passes a key or a paste, as a terminal sends it, to the component in [`Place::Modal`].
     pub fn press(&self, data: &str) {
         self.tell("key", json!({ "data": data }));
         if data == CTRL_C {
@@ -86,6 +86,10 @@ impl Extensions {
         self.manifest().tools.iter().any(|tool| tool.renders && tool.spec.name == name)
     }
 
+    pub fn renders_thinking(&self) -> bool {
+        self.manifest().renders_thinking
+    }
+
     /// A custom message's rows, or `None` for omp's own look.
     pub async fn render_message(&self, message: &CustomMessage, expanded: bool, width: u16) -> Option<Vec<String>> {
         self.ask_briefly("renderMessage", json!({ "message": message, "expanded": expanded, "width": width })).await
@@ -93,9 +97,6 @@ impl Extensions {
 
     /// The rows that go below a finished block of thinking.
     pub async fn render_thinking(&self, text: &str, width: u16) -> Vec<String> {
-        if !self.manifest().renders_thinking {
-            return Vec::new();
-        }
         self.ask_briefly("renderThinking", json!({ "text": text, "width": width })).await.unwrap_or_default()
     }
 
@@ -112,11 +113,12 @@ impl Extensions {
         self.ask_briefly("renderTool", params).await.unwrap_or_default()
     }
 
+    pub fn completes(&self, command: &str) -> bool {
+        self.manifest().commands.iter().any(|entry| entry.completes && entry.name == command)
+    }
+
     /// What may follow an extension's command after `prefix`, each with a description.
     pub async fn complete_arguments(&self, command: &str, prefix: &str) -> Vec<(String, String)> {
-        if !self.manifest().commands.iter().any(|entry| entry.completes && entry.name == command) {
-            return Vec::new();
-        }
         self.ask_briefly("complete", json!({ "name": command, "prefix": prefix })).await.unwrap_or_default()
     }
 

@@ -73,7 +73,7 @@ impl Extensions {
         Some(shared.map(|text| text.as_str().unwrap_or_default().to_owned()))
     }
 
-    fn has_extensions(&self) -> bool {
+    pub fn has_extensions(&self) -> bool {
         self.state.lock().modules.iter().any(|module| module.kind != ModuleKind::Share)
     }
 

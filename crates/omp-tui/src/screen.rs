@@ -51,6 +51,15 @@ pub struct Painter {
 }
 
 impl Painter {
+    /// The name of each token that has a colour, with the SGR parameters that give it to text.
+    pub fn foregrounds(&self) -> impl Iterator<Item = (&'static str, String)> {
+        self.theme.named_colors().filter_map(|(name, color)| {
+            let mut parameters = String::new();
+            color.write_sgr(38, self.depth, &mut parameters);
+            Some((name, parameters.strip_prefix(';')?.to_owned()))
+        })
+    }
+
     fn paint(&self, line: &Line, columns: usize, out: &mut String) {
         for span in line.spans() {
             self.set_style(span.style, out);
@@ -72,9 +81,9 @@ impl Painter {
     fn set_style(&self, style: Style, out: &mut String) {
         out.push_str("\x1b[0");
         style.attribute_codes().for_each(|code| _ = write!(out, ";{code}"));
-        for (layer, token) in [(48, style.bg), (38, style.fg)] {
-            if let Some(token) = token {
-                self.theme.color(token).write_sgr(layer, self.depth, out);
+        for (layer, exact, token) in [(48, style.exact_bg, style.bg), (38, style.exact_fg, style.fg)] {
+            if let Some(color) = exact.or(token.map(|token| self.theme.color(token))) {
+                color.write_sgr(layer, self.depth, out);
             }
         }
         out.push('m');
@@ -118,6 +127,10 @@ impl Screen {
 
     pub fn size(&self) -> Size {
         self.size
+    }
+
+    pub fn painter(&self) -> &Painter {
+        &self.painter
     }
 
     /// Gives access to the colours, and has the next frame drawn in full.

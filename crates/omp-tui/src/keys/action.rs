@@ -90,5 +90,6 @@ actions! {
         Cancel "tui.select.cancel" "Esc Ctrl+C" "Leave",
         Toggle "tui.select.toggle" "Space" "Tick an item, where several can be chosen",
         NextView "tui.select.nextView" "Tab Ctrl+O" "Next view",
+        CopyLink "tui.select.copyLink" "Ctrl+X" "Copy the address that a dialog shows",
     }
 }

@@ -68,6 +68,41 @@ impl Key {
         Self { modifiers: self.modifiers | modifiers, ..self }
     }
 
+    /// What a terminal sends for the key: in the plain encoding if that can tell it apart, else in kitty's.
+    pub fn sequence(self) -> String {
+        let level = self.modifiers + 1;
+        let lettered = |last: char| if level == 1 { format!("\x1b[{last}") } else { format!("\x1b[1;{level}{last}") };
+        let numbered = |key: u8| if level == 1 { format!("\x1b[{key}~") } else { format!("\x1b[{key};{level}~") };
+        let character = match self.code {
+            Code::Char(c) => c,
+            Code::Enter => '\r',
+            Code::Tab => '\t',
+            Code::Escape => '\x1b',
+            Code::Backspace => '\x7f',
+            Code::Up => return lettered('A'),
+            Code::Down => return lettered('B'),
+            Code::Right => return lettered('C'),
+            Code::Left => return lettered('D'),
+            Code::Home => return lettered('H'),
+            Code::End => return lettered('F'),
+            Code::Delete => return numbered(3),
+            Code::PageUp => return numbered(5),
+            Code::PageDown => return numbered(6),
+            Code::Function(key @ ..=4) => return lettered(char::from(b'O' + key)),
+            Code::Function(key @ 5) => return numbered(key + 10),
+            Code::Function(key @ 6..=10) => return numbered(key + 11),
+            Code::Function(key) => return numbered(key + 12),
+        };
+        match (character, self.modifiers) {
+            (c, 0) => c.into(),
+            ('\t', Self::SHIFT) => "\x1b[Z".to_owned(),
+            (c @ 'a'..='z', Self::SHIFT) => c.to_ascii_uppercase().into(),
+            (c @ 'a'..='z', Self::CTRL) if !"him".contains(c) => char::from(c as u8 & 0x1f).into(),
+            (c @ 'a'..='z', Self::ALT) => format!("\x1b{c}"),
+            (c, _) => format!("\x1b[{};{level}u", u32::from(c)),
+        }
+    }
+
     /// The character that the key types, if any.
     pub fn text(self) -> Option<char> {
         match (self.code, self.modifiers) {

@@ -1,5 +1,6 @@
 //! Styled text, measured in terminal cells.
 
+mod ansi;
 mod line;
 mod sanitize;
 mod style;

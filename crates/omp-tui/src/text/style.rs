@@ -1,16 +1,19 @@
-use crate::Token;
+use crate::{Token, theme::Color};
 
 /// How text looks. Colours stay tokens until they are written, so a change of theme needs no new layout.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Style {
     pub fg: Option<Token>,
     pub bg: Option<Token>,
+    /// Colours that another program chose. They win over the tokens.
+    pub(crate) exact_fg: Option<Color>,
+    pub(crate) exact_bg: Option<Color>,
     /// Bit `n` stands for the SGR attribute `n`.
     attributes: u16,
 }
 
 impl Style {
-    pub const PLAIN: Self = Self { fg: None, bg: None, attributes: 0 };
+    pub const PLAIN: Self = Self { fg: None, bg: None, exact_fg: None, exact_bg: None, attributes: 0 };
 
     pub const fn fg(self, token: Token) -> Self {
         Self { fg: Some(token), ..self }
@@ -40,7 +43,11 @@ impl Style {
         self.with(9)
     }
 
-    const fn with(self, code: u16) -> Self {
+    pub(super) const fn without(self, code: u16) -> Self {
+        Self { attributes: self.attributes & !(1 << code), ..self }
+    }
+
+    pub(super) const fn with(self, code: u16) -> Self {
         Self { attributes: self.attributes | 1 << code, ..self }
     }
 

@@ -70,6 +70,10 @@ impl Theme {
         self.colors[token as usize]
     }
 
+    pub(crate) fn named_colors(&self) -> impl Iterator<Item = (&'static str, Color)> {
+        TOKENS.iter().zip(&self.colors).map(|(&(name, _), &color)| (name, color))
+    }
+
     /// Shows additions in blue instead of green.
     pub fn for_color_blindness(mut self) -> Self {
         for token in [Token::ToolDiffAdded, Token::ToolSuccessBg] {

@@ -54,6 +54,14 @@ impl Picker {
         self.list.selected()
     }
 
+    /// Swaps the items for newer ones in the same places. The filter and the selection stay.
+    pub fn set_items(&mut self, items: Vec<Item>) {
+        let selected = self.selected();
+        self.list.items = items;
+        self.filter();
+        self.select(selected.unwrap_or(0));
+    }
+
     pub fn paste(&mut self, text: &str) {
         self.query.insert(&text.replace('\n', " "));
         self.filter();

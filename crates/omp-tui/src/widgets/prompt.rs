@@ -4,9 +4,11 @@ use crate::{Frame, Layout, Line, Token};
 
 /// A dialog that asks for text.
 pub struct Prompt {
-    title: String,
+    pub title: String,
     placeholder: String,
     pub editor: Editor,
+    /// A hint for a key that is not the dialog's own.
+    pub extra_hint: Option<String>,
 }
 
 impl Prompt {
@@ -14,7 +16,7 @@ impl Prompt {
     pub fn new(title: impl Into<String>, placeholder: impl Into<String>, secret: bool) -> Self {
         let mut editor = Editor::default();
         editor.masked = secret;
-        Self { title: title.into(), placeholder: placeholder.into(), editor }
+        Self { title: title.into(), placeholder: placeholder.into(), editor, extra_hint: None }
     }
 
     pub fn key(&mut self, key: Key, keymap: &Keymap) -> Option<Outcome<String>> {
@@ -31,7 +33,7 @@ impl Prompt {
         let lead = Line::new(format!("{} ", layout.symbols.cursor), Token::Accent);
         frame.append(self.editor.render(lead, &self.placeholder, layout.width, height / 2));
         let keys = [keymap.hint(Action::Confirm, "to accept"), keymap.hint(Action::Cancel, "to leave")];
-        frame.rows.push(hints(keys, layout));
+        frame.rows.push(hints(keys.into_iter().chain([self.extra_hint.clone()]), layout));
         frame
     }
 }

@@ -88,3 +88,16 @@ proptest! {
         prop_assert_eq!(std::iter::from_fn(|| decoder.pop()).last(), Some(Input::Key("z".parse().unwrap())));
     }
 }
+
+#[test]
+fn a_key_is_read_back_from_its_sequence() {
+    for name in "a m Space Enter Tab Esc Backspace Delete Up End PageDown F1 F4 F5 F10 F12".split(' ') {
+        for modifiers in ["", "Shift+", "Ctrl+", "Alt+", "Ctrl+Shift+"] {
+            let key: omp_tui::keys::Key = format!("{modifiers}{name}").parse().unwrap();
+            let mut decoder = Decoder::default();
+            decoder.feed(key.sequence().as_bytes(), Instant::now());
+            decoder.expire();
+            assert_eq!(decoder.pop(), Some(Input::Key(key)));
+        }
+    }
+}

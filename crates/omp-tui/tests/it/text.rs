@@ -13,6 +13,14 @@ fn escape_sequences_are_removed_or_spelled_out() {
 }
 
 #[test]
+fn styled_rows_keep_their_styles_and_nothing_else() {
+    let line = Line::from_ansi("\x1b[1;38;2;1;2;3ma\x1b[39mb\x1b]2;title\x07\x1b[2J\x1b[22mc\x1b[");
+    let spans: Vec<_> = line.spans().iter().map(|span| (span.text.as_str(), span.style)).collect();
+    assert_eq!(spans[1..], [("b", Style::PLAIN.bold()), ("c", Style::PLAIN)]);
+    assert_eq!(line.plain(), "abc");
+}
+
+#[test]
 fn width_is_by_grapheme() {
     assert_eq!(["日本", "👨‍👩‍👧", "e\u{301}", "❤️"].map(width), [4, 2, 1, 2]);
     assert_eq!(Line::new("한글“x”", Style::PLAIN).clip(4, "…").plain(), "한…");

@@ -19,12 +19,27 @@ impl App {
     pub async fn key(&mut self, key: Key) -> Result<()> {
         self.activity.last_key = Some(Instant::now());
         let previous = self.last_action.take();
+        if let Some(link) = self.dialog_link(key) {
+            self.copy(link);
+            return Ok(());
+        }
         if self.shown_dialog().is_some() {
             let still_open = self.dialogs.remove(0).key(key, &self.keymap);
             self.dialogs.splice(..0, still_open);
             return Ok(());
         }
+        if self.modal_has_keys() {
+            self.agent.extensions().press(&key.sequence());
+            return Ok(());
+        }
         if self.composer.completion_key(key, &self.keymap) {
+            self.complete_arguments();
+            return Ok(());
+        }
+        let shortcut = self.shortcuts().find(|(bound, ..)| *bound == key);
+        if let Some((_, name, _)) = shortcut {
+            self.typed_at = None;
+            self.agent.extensions().run_shortcut(&name);
             return Ok(());
         }
         // Ctrl+D deletes in a draft, and exits only without one.
@@ -45,7 +60,25 @@ impl App {
         }
     }
 
+    fn dialog_link(&mut self, key: Key) -> Option<String> {
+        self.keymap.action(key, Scope::List).filter(|action| *action == Action::CopyLink)?;
+        self.shown_dialog()?.link_to_copy()
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        if let Some(dialog) = self.shown_dialog() {
+            dialog.paste(text);
+        } else if self.modal_has_keys() {
+            self.agent.extensions().press(&format!("\x1b[200~{text}\x1b[201~"));
+        } else {
+            self.composer.paste(text);
+        }
+    }
+
     async fn act(&mut self, action: Action, twice: bool) -> Result<()> {
+        if action == Action::Interrupt || action == Action::Clear && self.may_interrupt(action) {
+            self.agent.extensions().interrupt();
+        }
         match action {
             Action::Submit => self.submit_draft(Delivery::Steer),
             Action::FollowUp => self.submit_draft(Delivery::FollowUp),
@@ -63,7 +96,7 @@ impl App {
             Action::Suspend => {
                 self.clear_live_region();
                 self.terminal.suspend()?;
-                self.transcript.screen.resize(self.terminal.size());
+                self.read_size();
             }
             Action::ExternalEditor => {
                 self.clear_live_region();
@@ -71,7 +104,7 @@ impl App {
                     Ok(text) => self.composer.set_text(&text),
                     Err(error) => self.report(&error),
                 }
-                self.transcript.screen.resize(self.terminal.size());
+                self.read_size();
             }
             Action::SearchHistory => self.search_history(),
             Action::ExpandTools => {
@@ -151,11 +184,16 @@ impl App {
         [early, self.session.take_queued()].concat().into_iter().rev().for_each(|prompt| self.composer.restore(prompt));
     }
 
-    fn clear_draft(&mut self) {
+    /// The old draft can be recalled.
+    pub fn replace_draft(&mut self, text: &str) {
         if !self.composer.is_empty() && self.config.settings.get(&settings::RECALL_CLEARED_DRAFTS) {
             self.composer.history.remember(self.composer.editor.text());
         }
-        self.composer.set_text("");
+        self.composer.set_text(text);
+    }
+
+    fn clear_draft(&mut self) {
+        self.replace_draft("");
         self.flash(self.keymap.hint(Action::Clear, "again to exit").unwrap_or_default());
     }
 
@@ -198,10 +236,12 @@ impl App {
     }
 
     /// Fetches what the word that is being typed can be completed from.
-    fn feed_completion(&mut self) {
+    pub fn feed_completion(&mut self) {
+        self.complete_arguments();
         let just_begun = self.composer.editor.before_cursor().ends_with('@');
         match self.composer.word_kind() {
-            Kind::Command => {
+            // Until extensions have loaded, Enter could turn the name of their command into that of another.
+            Kind::Command if self.early.is_none() || !self.agent.extensions().has_extensions() => {
                 let commands = self.session.commands().into_iter();
                 self.composer.sources.commands = commands.map(|it| (format!("/{}", it.name), it.description)).collect();
             }
@@ -215,5 +255,20 @@ impl App {
             }
             _ => {}
         }
+    }
+
+    /// Asks the extension whose command is being typed what may follow.
+    fn complete_arguments(&mut self) {
+        let (before, extensions) = (self.composer.editor.before_cursor(), self.agent.extensions().clone());
+        let Some((name, prefix)) = before.strip_prefix('/').and_then(|line| line.split_once(' ')) else { return };
+        if !extensions.completes(name) || self.composer.sources.arguments.0 == before {
+            return;
+        }
+        let (name, prefix, asked) = (name.to_owned(), prefix.to_owned(), before.to_owned());
+        self.spawn(async move { extensions.complete_arguments(&name, &prefix).await }, move |app, found| {
+            if app.composer.editor.before_cursor() == asked {
+                app.composer.offer_arguments(asked, found);
+            }
+        });
     }
 }

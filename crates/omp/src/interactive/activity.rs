@@ -27,6 +27,8 @@ pub enum Phase {
 #[derive(Default)]
 pub struct Activity {
     pub phase: Phase,
+    /// What an extension has put in the place of "Working".
+    pub message: Option<String>,
     /// Since when something has been going on.
     pub since: Option<Instant>,
     pub interrupted: bool,
@@ -53,8 +55,8 @@ impl Activity {
         let step = (since.elapsed().as_millis() / SPINNER_STEP.as_millis()) as u32;
         let label = match &self.phase {
             _ if self.interrupted => "Stopping".to_owned(),
-            Phase::Working | Phase::Writing => "Working".to_owned(),
-            Phase::Thinking => "Thinking".to_owned(),
+            Phase::Working | Phase::Writing => self.message.as_deref().unwrap_or("Working").to_owned(),
+            Phase::Thinking => self.message.as_deref().unwrap_or("Thinking").to_owned(),
             Phase::Calling(tool, ..1000) => format!("Preparing {tool}"),
             Phase::Calling(tool, bytes) => format!("Preparing {tool} ({} KB)", bytes / 1000),
             Phase::Compacting => "Summarising the conversation".to_owned(),

@@ -6,10 +6,11 @@ use super::dialog::Dialog;
 use super::look::{self, Look};
 use super::remote::{Job, Remote};
 use super::status::{self, Status};
+use super::surface::Panels;
 use super::transcript::Transcript;
 use crate::exit::Stopped;
 use anyhow::{Context, Result};
-use omp_core::{Config, Level};
+use omp_core::{Config, Event, Level};
 use omp_sdk::{Agent, Delivery, Events, Prompt, Session};
 use omp_tui::keys::{Action, Keymap};
 use omp_tui::terminal::{Capabilities, Input, sequences};
@@ -36,6 +37,11 @@ pub struct App {
     pub composer: Composer,
     /// Only the first is shown.
     pub dialogs: Vec<Dialog>,
+    pub panels: Panels,
+    /// The theme that an extension has chosen for this run.
+    pub given_theme: Option<String>,
+    /// The event that an extension is drawing.
+    pub held: Option<Event>,
     pub activity: Activity,
     pub status: Status,
     /// Whether the session has changed since `status` was read from it.
@@ -74,8 +80,10 @@ impl App {
             transcript: Transcript::new(screen, look, keymap.hint(Action::ExpandTools, "to expand")),
             composer: Composer::new(config.clone()),
             status: Status::new(&config),
-
             dialogs: Vec::new(),
+            panels: Panels::default(),
+            given_theme: None,
+            held: None,
             activity: Activity::default(),
             status_stale: true,
             flash: None,
@@ -127,9 +135,9 @@ impl App {
                 }
                 () = &mut timer, if due.is_some() => self.frame(),
                 // Events go before jobs, so that a call is on the screen before the question about it.
-                event = events.next() => {
+                event = events.next(), if self.held.is_none() => {
                     match event {
-                        Some(event) => self.event(event),
+                        Some(event) => self.receive(event),
                         None => self.ended = Some(Ok(())),
                     }
                     self.draw_by(self.last_frame + if self.activity.is_streaming() { FRAME_GAP } else { FRAME_GAP / 8 });
@@ -163,17 +171,19 @@ impl App {
 
     fn apply_resize(&mut self) {
         if self.resize_settles.take().is_some() {
-            self.transcript.screen.resize(self.terminal.size());
+            self.read_size();
         }
+    }
+
+    pub fn read_size(&mut self) {
+        self.transcript.screen.resize(self.terminal.size());
+        self.publish_look();
     }
 
     async fn input(&mut self, input: Input) -> Result<()> {
         match input {
             Input::Key(key) => self.key(key).await?,
-            Input::Paste(text) => match self.shown_dialog() {
-                Some(dialog) => dialog.paste(&text),
-                None => self.composer.paste(&text),
-            },
+            Input::Paste(text) => self.paste(&text),
             Input::Raw(bytes) => {
                 if let Some(Dialog::Program(view)) = self.dialogs.first() {
                     view.send(&bytes);
@@ -194,6 +204,7 @@ impl App {
             Input::Ended(signal) => self.ended = Some(Err(Stopped::Signal(signal).into())),
             Input::Background(_) | Input::SchemeChanged | Input::CaughtUp => {}
         }
+        self.publish_draft();
         Ok(())
     }
 
@@ -212,8 +223,10 @@ impl App {
 
     /// Applies the settings anew, with the theme `preview` in the place of theirs.
     pub fn restyle(&mut self, preview: Option<&str>) {
-        self.transcript.look = Look::apply(&self.agent, &self.capabilities, preview, &mut self.transcript.screen);
+        let theme = preview.or(self.given_theme.as_deref());
+        self.transcript.look = Look::apply(&self.agent, &self.capabilities, theme, &mut self.transcript.screen);
         self.status.segments = status::segments(&self.config.settings);
+        self.publish_look();
     }
 
     pub fn report(&mut self, error: &anyhow::Error) {

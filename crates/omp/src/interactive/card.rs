@@ -1,6 +1,6 @@
 //! A tool call, or a command of the user's, as a few rows.
 
-use super::todos;
+use super::{todos, transcript::marked, wording};
 use omp_core::{ToolOutput, message::text_of, text};
 use omp_tui::diff::Diff;
 use omp_tui::text::{reveal, sanitize};
@@ -17,15 +17,23 @@ const SUBJECT_ROWS: usize = 3;
 const EXPANDED_LINES: usize = 2000;
 /// The name on the card of a command that the user ran.
 pub const OWN_COMMAND: &str = "$";
+/// The same for their Python.
+pub const OWN_CODE: &str = ">>>";
 
-/// The arguments that say best what a call is about, most telling first.
-const SUBJECTS: &[&str] =
-    &["command", "pattern", "query", "url", "path", "file_path", "paths", "description", "action", "op", "code"];
+/// What an extension has drawn in the place of a card's header and of its output.
+#[derive(Default, PartialEq)]
+pub struct OwnRows {
+    pub call: Option<Vec<Line>>,
+    pub result: Option<Vec<Line>>,
+}
 
 pub struct Card {
     pub id: String,
     pub tool: String,
     pub output: ToolOutput,
+    pub args: Value,
+    /// For the compact card and for the expanded one.
+    pub drawn: [OwnRows; 2],
     subject: String,
     started: Instant,
     took: Duration,
@@ -33,8 +41,14 @@ pub struct Card {
 
 impl Card {
     pub fn new(id: &str, tool: &str, args: &Value) -> Self {
-        let (id, tool, output) = (id.to_owned(), tool.to_owned(), ToolOutput::default());
-        Self { id, tool, output, subject: subject_of(args), started: Instant::now(), took: Duration::ZERO }
+        let (tool, args) = wording::dispatched(tool, args);
+        let (id, subject, (output, drawn, took)) = (id.to_owned(), wording::subject(tool, &args), Default::default());
+        Self { id, tool: tool.to_owned(), output, args, drawn, subject, started: Instant::now(), took }
+    }
+
+    /// Whether the user ran this, not the model.
+    pub fn is_users(&self) -> bool {
+        matches!(self.tool.as_str(), OWN_COMMAND | OWN_CODE)
     }
 
     pub fn finish(&mut self, output: ToolOutput) {
@@ -59,8 +73,16 @@ impl Card {
         let (symbols, failed) = (layout.symbols, self.output.is_error);
         let (mark, colour) = if failed { (&symbols.error, Token::Error) } else { (&symbols.success, Token::Success) };
         let subject_rows = if expanded { EXPANDED_LINES } else { SUBJECT_ROWS };
-        let mut rows = self.header(Line::new(format!("{mark} "), colour), self.took, subject_rows, layout);
+        let (mark, drawn) = (Line::new(format!("{mark} "), colour), &self.drawn[usize::from(expanded)]);
+        let mut rows = match drawn.call.clone().filter(|rows| !rows.is_empty()) {
+            Some(rows) => marked(mark, rows),
+            None => self.header(mark, self.took, subject_rows, layout),
+        };
         let long_subject = rows.len() == SUBJECT_ROWS;
+        if let Some(result) = &drawn.result {
+            rows.extend(marked(Line::default(), result.clone()));
+            return (rows, long_subject || self.drawn[0] != self.drawn[1]);
+        }
         let left_out = |count: usize| {
             let hint = expand_hint.filter(|_| !expanded).map(|hint| symbols.separator() + hint).unwrap_or_default();
             let note = format!("{} {}{hint}", symbols.ellipsis, text::count(count, "more line"));
@@ -83,15 +105,18 @@ impl Card {
             return (rows, more > 0);
         }
 
-        let output = text_of(&self.output.content);
+        let mut output = text_of(&self.output.content);
+        if matches!(self.tool.as_str(), "task" | "hub") {
+            output = wording::reports(&output, !expanded);
+        }
         let output = sanitize(&output);
         let mut lines: Vec<_> = output.trim_end().trim_start_matches('\n').lines().collect();
-        lines.retain(|line| expanded || self.tool == OWN_COMMAND || !line.trim().is_empty());
+        lines.retain(|line| expanded || self.is_users() || !line.trim().is_empty());
         let limit = match self.tool.as_str() {
             _ if expanded => EXPANDED_LINES,
-            OWN_COMMAND => OWN_OUTPUT_LINES,
+            OWN_COMMAND | OWN_CODE => OWN_OUTPUT_LINES,
             // What the model looked at says little about what it does.
-            "read" | "grep" | "glob" if !failed => {
+            "read" | "grep" | "glob" | wording::DISPATCHER if !failed => {
                 if let Some(files) = self.output.details["fileCount"].as_u64() {
                     annotate(&mut rows, Line::new(text::count(files as usize, "file"), Token::Dim), layout);
                 }
@@ -102,8 +127,8 @@ impl Card {
         };
         let more = lines.len().saturating_sub(limit);
         // A command's verdict is at its end.
-        let from_end = matches!(self.tool.as_str(), "bash" | "eval" | OWN_COMMAND);
-        let wraps = expanded || failed || self.tool == OWN_COMMAND;
+        let from_end = matches!(self.tool.as_str(), "bash" | "eval") || self.is_users();
+        let wraps = expanded || failed || self.is_users();
         let mut clipped = false;
         rows.extend(left_out(more).filter(|_| from_end));
         for line in lines.iter().skip(if from_end { more } else { 0 }).take(limit) {
@@ -123,7 +148,7 @@ impl Card {
     }
 
     fn header(&self, mark: Line, took: Duration, max_rows: usize, layout: Layout) -> Vec<Line> {
-        let colour = if self.tool == OWN_COMMAND { Token::BashMode } else { Token::ToolTitle };
+        let colour = if self.is_users() { Token::BashMode } else { Token::ToolTitle };
         let named = self.output.details["path"].as_str().filter(|_| self.subject.is_empty());
         let subject = reveal(text::head(named.unwrap_or(&self.subject), max_rows * 1000));
         let mut lines = subject.lines().map(|line| Line::new(line, Token::Muted));
@@ -166,24 +191,5 @@ fn shorten(mut rows: Vec<Line>, count: usize, layout: Layout) -> Vec<Line> {
 fn annotate(rows: &mut [Line], note: Line, layout: Layout) {
     if let Some(last) = rows.last_mut().filter(|last| last.width() + 2 + note.width() <= layout.width) {
         *last = std::mem::take(last).then(Line::blanks(2)).then(note);
-    }
-}
-
-fn subject_of(args: &Value) -> String {
-    let shown = |value: &Value| match value {
-        Value::String(text) => Some(text.trim().to_owned()),
-        Value::Array(items) => Some(items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")),
-        _ => None,
-    };
-    let named = |key: &str| shown(&args[key]).filter(|text| !text.is_empty());
-    let short =
-        |value: &Value| shown(value).filter(|text| !text.is_empty() && text.len() < 200 && !text.contains('\n'));
-    match (named("pattern"), named("path")) {
-        (Some(pattern), Some(path)) => format!("{pattern} in {path}"),
-        _ => SUBJECTS
-            .iter()
-            .find_map(|key| named(key))
-            .or_else(|| args.as_object()?.values().find_map(short))
-            .unwrap_or_default(),
     }
 }

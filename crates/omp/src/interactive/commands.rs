@@ -5,7 +5,7 @@ use super::{App, look, preferences};
 use anyhow::{Context, bail};
 use omp_agent::{Outcome, SlashCommand};
 use omp_tui::Token;
-use omp_tui::keys::{Action, Keymap, Scope};
+use omp_tui::keys::{Action, Scope};
 
 pub fn all(remote: &Remote) -> Vec<SlashCommand> {
     let simple = |name, description, act: fn(&mut App)| {
@@ -18,7 +18,7 @@ pub fn all(remote: &Remote) -> Vec<SlashCommand> {
     vec![
         simple("exit", "Leave omp", |app| app.ended = Some(Ok(()))),
         simple("quit", "Leave omp", |app| app.ended = Some(Ok(()))),
-        simple("hotkeys", "List the keys", |app| app.transcript.markdown(&hotkeys(&app.keymap), Token::Text)),
+        simple("hotkeys", "List the keys", |app| app.transcript.markdown(&hotkeys(app), Token::Text)),
         copy(remote.clone()),
         theme(remote.clone()),
         settings(remote.clone()),
@@ -60,7 +60,8 @@ fn settings(remote: Remote) -> SlashCommand {
     })
 }
 
-fn hotkeys(keymap: &Keymap) -> String {
+fn hotkeys(app: &App) -> String {
+    let keymap = &app.keymap;
     let section = |(scope, title): (Scope, &str)| {
         let rows = Action::all().filter(|action| action.scope() == scope).filter_map(|action| {
             let keys: Vec<_> = keymap.keys(action).map(|key| format!("`{key}`")).collect();
@@ -68,5 +69,7 @@ fn hotkeys(keymap: &Keymap) -> String {
         });
         format!("| {title} | |\n|-|-|\n{}", rows.collect::<String>())
     };
-    [(Scope::Editor, "Editing"), (Scope::List, "Lists"), (Scope::App, "General")].map(section).join("\n")
+    let own = [(Scope::Editor, "Editing"), (Scope::List, "Lists"), (Scope::App, "General")].map(section).join("\n");
+    let added: String = app.shortcuts().map(|(key, _, about)| format!("| `{key}` | {about} |\n")).collect();
+    if added.is_empty() { own } else { format!("{own}\n| Extensions | |\n|-|-|\n{added}") }
 }

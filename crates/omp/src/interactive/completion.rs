@@ -1,4 +1,4 @@
-//! What the word before the cursor could become: a slash command, an `@file`, or a path.
+//! What the word before the cursor could become: a slash command, its arguments, an `@file`, or a path.
 
 use omp_core::Config;
 use omp_tui::widgets::{Item, List, fuzzy};
@@ -15,11 +15,14 @@ pub struct Sources {
     pub commands: Vec<(String, String)>,
     /// The project's files, and its folders with a trailing slash.
     pub files: Vec<String>,
+    /// The start of a draft, and the arguments that its command offers there, with descriptions.
+    pub arguments: (String, Vec<(String, String)>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Command,
+    Argument,
     Mention,
     Path,
 }
@@ -42,10 +45,19 @@ pub fn word(before: &str) -> (Kind, usize) {
     }
 }
 
+impl Sources {
+    pub fn has_arguments_for(&self, before: &str) -> bool {
+        self.arguments.0 == before && !self.arguments.1.is_empty()
+    }
+}
+
 impl Completion {
     /// `None` if nothing matches.
     pub fn find(before: &str, sources: &Sources, config: &Config) -> Option<Self> {
-        let (kind, start) = word(before);
+        let (kind, start) = match before.find(' ') {
+            Some(blank) if sources.has_arguments_for(before) => (Kind::Argument, blank + 1),
+            _ => word(before),
+        };
         let typed = &before[start + usize::from(kind == Kind::Mention)..];
         let outside_project = typed.starts_with(['/', '~']) || typed.starts_with("../") || typed.starts_with("./");
         let items: Vec<_> = match kind {
@@ -56,6 +68,7 @@ impl Completion {
                 found.sort_by_key(|(name, _)| (name != typed, !name.starts_with(typed)));
                 found.into_iter().map(|(name, description)| Item::new(name, description)).collect()
             }
+            Kind::Argument => sources.arguments.1.iter().map(|(value, about)| Item::new(value, about)).collect(),
             Kind::Mention if !outside_project => {
                 let found = fuzzy::rank(typed, &sources.files).into_iter().take(MAX_OFFERED);
                 found.map(|at| Item::new(&sources.files[at], "")).collect()
@@ -75,6 +88,7 @@ impl Completion {
         let label = &self.labels[self.list.selected().unwrap_or(0)];
         let sigil = if self.kind == Kind::Mention { "@" } else { "" };
         match label {
+            _ if self.kind == Kind::Argument => label.clone(),
             _ if label.contains(' ') => format!("{sigil}\"{label}\" "),
             _ if label.ends_with('/') => format!("{sigil}{label}"),
             _ => format!("{sigil}{label} "),

@@ -3,6 +3,7 @@
 use super::completion::{self, Completion, Kind, Sources};
 use super::history::History;
 use super::look::Look;
+use super::submit::OwnCommand;
 use omp_agent::Prompt;
 use omp_core::{Config, Content, text};
 use omp_tools::image;
@@ -109,7 +110,11 @@ impl Composer {
 
     /// Has completion look again, after its sources changed.
     pub fn refresh(&mut self) {
-        self.stale |= self.completion.is_some() || self.word_kind() == Kind::Mention;
+        self.stale |= self.completion.is_some() || self.word_kind() != Kind::Path;
+    }
+
+    pub fn offer_arguments(&mut self, after: String, arguments: Vec<(String, String)>) {
+        (self.sources.arguments, self.stale) = ((after, arguments), true);
     }
 
     fn catch_up(&mut self) {
@@ -119,7 +124,7 @@ impl Composer {
                 .completion
                 .take()
                 .is_some_and(|open| (open.kind, open.start) == completion::word(self.editor.before_cursor()));
-            if asked || self.word_kind() != Kind::Path {
+            if asked || self.word_kind() != Kind::Path || self.sources.has_arguments_for(self.editor.before_cursor()) {
                 self.completion = Completion::find(self.editor.before_cursor(), &self.sources, &self.config);
             }
         }
@@ -185,7 +190,7 @@ impl Composer {
     /// The draft in its frame, and the completions under it if there are any.
     pub fn render(&mut self, look: &Look, placeholder: &str, layout: Layout, height: usize) -> (Frame, Vec<Line>) {
         self.catch_up();
-        let accent = if self.editor.text().starts_with('!') { Token::BashMode } else { Token::Accent };
+        let accent = if OwnCommand::parse(self.editor.text()).is_some() { Token::BashMode } else { Token::Accent };
         let shape = if layout.width < 12 || height < 6 { "borderless" } else { look.composer_shape.as_str() };
         let inset = match shape {
             "box" => 4,

@@ -2,6 +2,7 @@
 
 use super::activity::Phase;
 use super::dialog::Dialog;
+use super::status::Status;
 use super::{App, git, todos};
 use omp_core::settings::{ASK_NOTIFY, COMPLETION_NOTIFY, Setting};
 use omp_core::{Event, Level, Message, StreamEvent, ToolOutput, text};
@@ -26,7 +27,7 @@ impl App {
                 self.transcript.stream(&step);
             }
             // A command of the user's is shown when it ends, which can be long before it joins the conversation.
-            Event::MessageEnd { message } if matches!(*message, Message::BashExecution(_)) => {}
+            Event::MessageEnd { message } if matches!(*message, Message::BashExecution(_) | Message::PythonExecution(_)) => {}
             Event::MessageEnd { message } => {
                 *phase = Phase::Working;
                 self.transcript.message(&message);
@@ -54,6 +55,7 @@ impl App {
             }
             Event::AgentEnd { error, .. } => self.run_ended(error),
             Event::SessionSwitched => {
+                self.status.cost_before = None;
                 let messages = self.session.messages();
                 self.transcript.divider(if messages.is_empty() { "New conversation" } else { "Continuing from here" });
                 self.transcript.replay(&messages);
@@ -93,10 +95,17 @@ impl App {
 
     /// Reads from the session what every frame shows.
     pub fn refresh_status(&mut self) {
-        let title = self.status.window_title();
-        self.status.session = Some(self.session.status());
+        let (session, spent) = (self.session.status(), self.session.budget().spent().cost.total);
+        self.status.cost_before.get_or_insert(session.usage.cost.total - spent);
+        self.retitle(|status| status.session = Some(session));
         self.status.queued = [self.early.clone().unwrap_or_default(), self.session.queued()].concat();
         self.status.todos = self.session.todo().map(|details| todos::List::of(&details));
+    }
+
+    /// Makes a change that the window's title may show.
+    pub fn retitle(&mut self, change: impl FnOnce(&mut Status)) {
+        let title = self.status.window_title();
+        change(&mut self.status);
         if self.status.window_title() != title {
             self.terminal.write(sequences::title(&self.status.window_title()));
         }

@@ -13,6 +13,7 @@ use std::path::PathBuf;
 
 /// The settings that every frame needs, read once.
 pub struct Look {
+    pub theme: String,
     pub symbols: Symbols,
     pub hyperlinks: bool,
     pub composer_shape: String,
@@ -37,6 +38,7 @@ impl Look {
             Size { columns: settings.get(&settings::MAX_IMAGE_COLUMNS), rows: settings.get(&settings::MAX_IMAGE_ROWS) };
         let look = Self {
             symbols: theme.symbols(settings.explicit(&settings::SYMBOL_PRESET).as_deref()),
+            theme: name.trim().to_owned(),
             hyperlinks: match settings.get(&settings::HYPERLINKS).as_str() {
                 "auto" => terminal.hyperlinks,
                 choice => choice == "always",
@@ -66,14 +68,14 @@ pub fn theme_setting(appearance: Appearance) -> &'static settings::Setting<Strin
 }
 
 /// The user's own folder, then those of plugins and of the project.
-fn theme_folders(agent: &Agent) -> Vec<PathBuf> {
+pub fn theme_folders(agent: &Agent) -> Vec<PathBuf> {
     let own = agent.session().config().paths.agent.join("themes");
     [own].into_iter().chain(agent.customization().discovered().theme_dirs.iter().cloned()).collect()
 }
 
 /// The built-in themes, then those in files.
-pub fn theme_names(agent: &Agent) -> Vec<String> {
-    let files = theme_folders(agent).into_iter().flat_map(std::fs::read_dir).flatten().flatten();
+pub fn theme_names(folders: &[PathBuf]) -> Vec<String> {
+    let files = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
     let names = files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned()));
     let own: BTreeSet<_> = names.filter(|name| Theme::built_in(name).is_none()).collect();
     Theme::built_in_names().map(str::to_owned).chain(own).collect()

@@ -20,11 +20,14 @@ mod look;
 mod preferences;
 mod pty;
 mod remote;
+mod renderers;
 mod status;
 mod submit;
+mod surface;
 mod todos;
 mod transcript;
 mod view;
+mod wording;
 
 use crate::{exit::Stopped, launch::Launch};
 use anyhow::Result;
@@ -40,8 +43,10 @@ use std::sync::Arc;
 pub async fn run(launch: Launch, prompts: Vec<Prompt>) -> Result<()> {
     let (sender, mut jobs) = tokio::sync::mpsc::unbounded_channel();
     let mut events = launch.agent.subscribe();
-    let mut app = App::new(launch.agent.clone(), Remote(sender))?;
+    let mut app = App::new(launch.agent.clone(), Remote::new(sender))?;
     launch.agent.attach_ui(Arc::new(app.remote.clone()));
+    app.publish_look();
+    launch.agent.extensions().set_surface(Arc::new(app.remote.clone()));
     app.session.set_commands("terminal", commands::all(&app.remote));
     app.greet();
     app.transcript.replay(&app.session.messages());
@@ -95,6 +100,7 @@ impl App {
     async fn leave(mut self, mut events: Events) -> Result<()> {
         self.dialogs.clear();
         self.own_commands.cancel();
+        self.held.take().into_iter().for_each(|event| self.event(event));
         self.keep_in_history();
         let agent = self.agent.clone();
         let mut closing = std::pin::pin!(agent.close());

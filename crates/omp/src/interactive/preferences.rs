@@ -16,7 +16,7 @@ const RESET: char = 'r';
 
 /// Sets the theme under `key` to `name`, or without a name lets the user try them on.
 pub async fn theme(remote: &Remote, config: &Config, key: &str, name: &str) -> Result<()> {
-    let names = remote.read(|app| look::theme_names(&app.agent)).await?;
+    let names = remote.read(|app| look::theme_names(&look::theme_folders(&app.agent))).await?;
     let position = |name: &str| names.iter().position(|known| known.eq_ignore_ascii_case(name));
     let chosen = if name.is_empty() {
         let initial = config.settings.value(key).and_then(|current| position(current.as_str()?)).unwrap_or(0);
@@ -46,7 +46,9 @@ fn sample(layout: Layout) -> Vec<Line> {
 fn save(remote: &Remote, config: &Config, key: &str, value: Option<Value>) -> Result<()> {
     config.settings.save(key, value)?;
     let message = format!("{key} is now {}", shown(config, key));
+    let is_theme = key.starts_with("theme.");
     remote.run(move |app| {
+        app.given_theme.take_if(|_| is_theme);
         app.restyle(None);
         app.transcript.notice(Level::Info, &message);
     });

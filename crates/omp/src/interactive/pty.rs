@@ -131,7 +131,7 @@ pub async fn run(command: TerminalCommand, remote: &Remote) -> Result<TerminalRu
         }
         Ok(TerminalRun { output, exit_code: status.code() })
     };
-    remote.show(Dialog::Program(view), session).await
+    remote.present(Dialog::Program(view), session).await
 }
 
 fn spawn(command: &TerminalCommand, terminal: &OwnedFd) -> Result<(tokio::process::Child, Option<Group>)> {

@@ -1,6 +1,7 @@
 //! How tools, commands and background tasks reach the interface.
 
 use super::dialog::{Body, Choose, Dialog};
+use super::surface::Mirror;
 use super::{App, pty};
 use anyhow::Result;
 use async_trait::async_trait;
@@ -10,13 +11,18 @@ use omp_tui::diff::Diff;
 use omp_tui::markdown::Markdown;
 use omp_tui::text::reveal;
 use omp_tui::{Break, Layout, Line, Token};
+use parking_lot::Mutex;
+use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 
 /// Something to do on the interface's own task.
 pub type Job = Box<dyn FnOnce(&mut App) + Send>;
 
 #[derive(Clone)]
-pub struct Remote(pub mpsc::UnboundedSender<Job>);
+pub struct Remote {
+    jobs: mpsc::UnboundedSender<Job>,
+    pub mirror: Arc<Mutex<Mirror>>,
+}
 
 /// Has a frame drawn when it is dropped, which removes a dialog that nobody waits for any more.
 struct RedrawOnDrop<'a>(&'a Remote);
@@ -28,9 +34,13 @@ impl Drop for RedrawOnDrop<'_> {
 }
 
 impl Remote {
+    pub fn new(jobs: mpsc::UnboundedSender<Job>) -> Self {
+        Self { jobs, mirror: Arc::default() }
+    }
+
     pub fn run(&self, job: impl FnOnce(&mut App) + Send + 'static) {
         // It fails only while the interface is closing.
-        _ = self.0.send(Box::new(job));
+        _ = self.jobs.send(Box::new(job));
     }
 
     /// Like [`Remote::run`], for a job with a result.
@@ -45,7 +55,7 @@ impl Remote {
     }
 
     /// Shows `dialog` for as long as `wait` takes.
-    pub async fn show<T>(&self, dialog: Dialog, wait: impl Future<Output = T>) -> T {
+    pub async fn present<T>(&self, dialog: Dialog, wait: impl Future<Output = T>) -> T {
         let _redraw = RedrawOnDrop(self);
         self.run(|app| app.open(dialog));
         wait.await
@@ -53,7 +63,7 @@ impl Remote {
 
     pub async fn choose(&self, choose: Choose) -> Option<Selection> {
         let (answer, answered) = oneshot::channel();
-        self.show(Dialog::Choose(Box::new(choose), answer), answered).await.ok()
+        self.present(Dialog::Choose(Box::new(choose), answer), answered).await.ok()
     }
 }
 
@@ -67,7 +77,7 @@ impl Ui for Remote {
 
     async fn input(&self, input: Input) -> Option<String> {
         let (answer, answered) = oneshot::channel();
-        self.show(Dialog::typing(input, answer), answered).await.ok()
+        self.present(Dialog::typing(input, answer), answered).await.ok()
     }
 
     async fn approve(&self, request: ApprovalRequest) -> Approval {
@@ -83,7 +93,8 @@ impl Ui for Remote {
 
     fn set_draft(&self, text: &str) {
         let text = text.to_owned();
-        self.run(move |app| app.composer.restore(text.into()));
+        self.mirror.lock().draft.clone_from(&text);
+        self.run(move |app| app.replace_draft(&text));
     }
 
     async fn run_in_terminal(&self, command: TerminalCommand) -> Option<Result<TerminalRun>> {

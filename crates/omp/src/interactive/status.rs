@@ -14,6 +14,12 @@ pub struct Status {
     pub session: Option<omp_agent::Status>,
     pub queued: Vec<(Delivery, Prompt)>,
     pub todos: Option<todos::List>,
+    /// What this run has spent, subagents and side requests included.
+    pub spent: f64,
+    /// What has to be added to `spent` to get the cost of this conversation.
+    pub cost_before: Option<f64>,
+    /// The window's title, if an extension has set one.
+    pub given_title: Option<String>,
     pub branch: Option<String>,
     pub changed_paths: usize,
     pub checking_git: bool,
@@ -47,7 +53,7 @@ impl Status {
 
     pub fn window_title(&self) -> String {
         let title = self.session.as_ref().map(|session| session.title.as_ref().unwrap_or(&self.path));
-        title.map(|title| format!("omp: {title}")).unwrap_or_default()
+        self.given_title.clone().or(title.map(|title| format!("omp: {title}"))).unwrap_or_default()
     }
 
     pub fn render(&self, layout: Layout) -> Line {
@@ -73,6 +79,7 @@ impl Status {
         let labelled = |icon: &str, text: &str, colour| Line::new(format!("{icon} {text}").trim_start(), colour);
         let session = self.session.as_ref()?;
         let (usage, model) = (&session.usage, session.model.as_ref());
+        let cost = usage.cost.total.max(self.cost_before.unwrap_or(0.0) + self.spent);
         Some(match name {
             "model" => match model.map(|model| labelled(model_icon, &model.selector(), Token::StatusLineModel)) {
                 None => return None,
@@ -104,7 +111,7 @@ impl Status {
             "cache_hit" if usage.prompt() > 0 => {
                 Line::new(format!("{:.0}% cached", usage.cache_rate() * 100.0), Token::StatusLineSpend)
             }
-            "cost" if usage.cost.total > 0.0 => Line::new(format!("${:.2}", usage.cost.total), Token::StatusLineCost),
+            "cost" if cost > 0.0 => Line::new(format!("${cost:.2}"), Token::StatusLineCost),
             _ => return None,
         })
     }

@@ -1,11 +1,28 @@
-//! What becomes of a draft: a prompt, a slash command or a shell command.
+//! What becomes of a draft: a prompt, a slash command, a shell command or Python.
 
 use super::App;
-use super::card::OWN_COMMAND;
+use super::card::{OWN_CODE, OWN_COMMAND};
 use omp_core::{Message, ToolOutput};
 use omp_sdk::{Delivery, Prompt};
 use serde_json::json;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// What the user runs without the model: `!command` or `$ code`, with the sign doubled to keep it from the model.
+pub struct OwnCommand<'a> {
+    text: &'a str,
+    python: bool,
+    private: bool,
+}
+
+impl<'a> OwnCommand<'a> {
+    pub fn parse(draft: &'a str) -> Option<Self> {
+        let sign = draft.chars().next().filter(|sign| matches!(sign, '!' | '$'))?;
+        let (python, private) = (sign == '$', draft[1..].starts_with(sign));
+        let rest = &draft[1 + usize::from(private)..];
+        // `$HOME is unset` is a prompt.
+        (!python || rest.starts_with([' ', '\n'])).then(|| Self { text: rest.trim(), python, private })
+    }
+}
 
 impl App {
     pub fn submit_draft(&mut self, delivery: Delivery) {
@@ -48,11 +65,13 @@ impl App {
             self.submit(prompt, delivery);
         }
         self.status_stale = true;
+        self.feed_completion();
+        self.composer.refresh();
     }
 
     fn submit(&mut self, prompt: Prompt, delivery: Delivery) {
-        if let Some(command) = prompt.text.strip_prefix('!') {
-            return self.run_own_command(command.strip_prefix('!').unwrap_or(command).trim(), command.starts_with('!'));
+        if let Some(command) = OwnCommand::parse(&prompt.text) {
+            return self.run_own_command(command);
         }
         if let Some(early) = &mut self.early {
             self.status_stale = true;
@@ -67,24 +86,31 @@ impl App {
         });
     }
 
-    fn run_own_command(&mut self, command: &str, private: bool) {
+    fn run_own_command(&mut self, OwnCommand { text: command, python, private }: OwnCommand) {
         static STARTED: AtomicUsize = AtomicUsize::new(0);
         if command.is_empty() {
             return;
         }
         let number = STARTED.fetch_add(1, Ordering::Relaxed);
         let id = move || format!("{OWN_COMMAND}{number}");
-        self.transcript.tool_started(&id(), OWN_COMMAND, &json!({ "command": command }));
+        self.transcript.tool_started(&id(), if python { OWN_CODE } else { OWN_COMMAND }, &json!({ "command": command }));
         let (agent, remote, cancel) = (self.agent.clone(), self.remote.clone(), self.own_commands.clone());
         let show = move |output: &str| {
             let output = ToolOutput::text(output);
             remote.run(move |app| app.transcript.tool_updated(&id(), output));
         };
         let command = command.to_owned();
-        self.spawn(async move { agent.run_shell(&command, private, &cancel, &show).await }, move |app, run| {
+        let run = async move {
+            if python {
+                agent.run_python(&command, private, &cancel, show).await.map(Message::PythonExecution)
+            } else {
+                agent.run_shell(&command, private, &cancel, &show).await.map(Message::BashExecution)
+            }
+        };
+        self.spawn(run, move |app, run| {
             app.transcript.take_running(&id());
             match run {
-                Ok(run) => app.transcript.message(&Message::BashExecution(run)),
+                Ok(run) => app.transcript.message(&run),
                 Err(error) => app.report(&error),
             }
             app.check_git();

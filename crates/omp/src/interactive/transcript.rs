@@ -1,6 +1,6 @@
 //! The conversation as rows: what is finished goes to the screen's scrollback, what is under way stays live.
 
-use super::card::{Card, OWN_COMMAND};
+use super::card::{Card, OWN_CODE, OWN_COMMAND, OwnRows};
 use super::look::Look;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -66,6 +66,20 @@ impl Transcript {
         }
     }
 
+    pub fn prose_width(&self) -> usize {
+        prose(self.layout()).width
+    }
+
+    /// Commits rows that an extension has drawn.
+    pub fn drawn(&mut self, rows: Vec<Line>) {
+        self.block(indented(rows));
+    }
+
+    pub fn below_thinking(&mut self, rows: Vec<Line>) {
+        self.end_stream();
+        self.drawn(rows);
+    }
+
     pub fn markdown(&mut self, text: &str, style: impl Into<Style>) {
         self.block(indented(Markdown::render(text, style, prose(self.layout()))));
     }
@@ -77,10 +91,13 @@ impl Transcript {
             Level::Warning => (&*layout.symbols.warning, Token::Warning),
             Level::Error => (&*layout.symbols.error, Token::Error),
         };
-        self.block(marked(
-            Line::new(mark, colour),
-            Line::paragraphs(message, colour, prose(layout).width, Break::Prose),
-        ));
+        let (message, link) = match message.rsplit_once([' ', '\n']) {
+            Some((before, last)) if is_address(last) && last.len() > prose(layout).width => (before, Some(address(last))),
+            _ => (message, None),
+        };
+        let mut rows = marked(Line::new(mark, colour), Line::paragraphs(message, colour, prose(layout).width, Break::Prose));
+        rows.extend(link);
+        self.block(rows);
     }
 
     pub fn divider(&mut self, label: &str) {
@@ -131,7 +148,8 @@ impl Transcript {
         match message {
             Message::User(prompt) => self.prompt(&prompt.content),
             Message::Assistant(reply) => self.reply(reply),
-            Message::BashExecution(run) | Message::PythonExecution(run) => self.execution(run),
+            Message::BashExecution(run) => self.execution(OWN_COMMAND, run),
+            Message::PythonExecution(run) => self.execution(OWN_CODE, run),
             Message::FileMention(mention) => {
                 let paths: Vec<_> = mention.files.iter().map(|file| file.path.as_str()).collect();
                 self.notice(Level::Info, &format!("Attached {}", paths.join(", ")));
@@ -177,11 +195,12 @@ impl Transcript {
         self.images(&reply.content);
     }
 
-    fn execution(&mut self, run: &Execution) {
-        let mut card = Card::new("", OWN_COMMAND, &json!({ "command": run.command, "code": run.code }));
+    fn execution(&mut self, name: &str, run: &Execution) {
+        let mut card = Card::new("", name, &json!({ "command": run.command, "code": run.code }));
         let failure = match run.exit_code {
             _ if run.cancelled => Some("Stopped".to_owned()),
             Some(0) | None => None,
+            Some(_) if name == OWN_CODE => Some(String::new()),
             Some(code) => Some(format!("Exit code {code}")),
         };
         let is_error = failure.is_some();
@@ -210,6 +229,16 @@ impl Transcript {
     pub fn tool_updated(&mut self, id: &str, output: ToolOutput) {
         if let Some(card) = self.running.iter_mut().find(|card| card.id == id) {
             card.output = output;
+        }
+    }
+
+    pub fn running_card(&self, id: &str) -> Option<&Card> {
+        self.running.iter().find(|card| card.id == id)
+    }
+
+    pub fn tool_drawn(&mut self, id: &str, rows: [OwnRows; 2]) {
+        if let Some(card) = self.running.iter_mut().find(|card| card.id == id) {
+            card.drawn = rows;
         }
     }
 
@@ -285,7 +314,7 @@ impl Transcript {
             }
         }
         let cards: Vec<_> =
-            self.running.iter().filter(|card| !self.look.hide_tools || card.tool == OWN_COMMAND).collect();
+            self.running.iter().filter(|card| !self.look.hide_tools || card.is_users()).collect();
         if !cards.is_empty() {
             let share = (height.saturating_sub(1) / cards.len()).saturating_sub(1);
             let lines = if self.expanded { share } else { share.min(5) };
@@ -300,6 +329,17 @@ impl Transcript {
     }
 }
 
+pub fn is_address(line: &str) -> bool {
+    (line.starts_with("https://") || line.starts_with("http://")) && !line.contains(char::is_whitespace)
+}
+
+/// An address as a link, on a row that is left for the terminal to wrap, so that it can be selected in one piece.
+pub fn address(url: &str) -> Line {
+    let mut row = Line::default();
+    row.push_link(url, Token::MdLink, Some(url));
+    row
+}
+
 /// The room for text between the margins.
 fn prose(layout: Layout) -> Layout {
     layout.narrower(MARGIN + 1)
@@ -310,7 +350,7 @@ fn indented(rows: Vec<Line>) -> Vec<Line> {
 }
 
 /// Rows with a mark in the margin of the first.
-fn marked(mark: Line, rows: Vec<Line>) -> Vec<Line> {
+pub fn marked(mark: Line, rows: Vec<Line>) -> Vec<Line> {
     let mut mark = Some(mark);
     rows.into_iter().map(|row| mark.take().unwrap_or_default().pad(MARGIN).then(row)).collect()
 }

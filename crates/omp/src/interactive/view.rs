@@ -3,7 +3,7 @@
 use super::App;
 use super::dialog::Dialog;
 use omp_agent::Delivery;
-use omp_core::text;
+use omp_core::{surface::Place, text};
 use omp_tui::keys::Action;
 use omp_tui::{Frame, Line, Style, Token, widgets};
 use std::time::{Duration, Instant};
@@ -26,7 +26,14 @@ impl App {
         if self.typing_until().is_some() { None } else { self.dialogs.first_mut() }
     }
 
+    /// Whether an extension's component has the keyboard, unless a dialog has.
+    pub fn modal_has_keys(&self) -> bool {
+        self.panels.has_modal() && self.typing_until().is_none()
+    }
+
     pub fn draw(&mut self) {
+        self.publish_draft();
+        self.status.spent = self.session.budget().spent().cost.total;
         if std::mem::take(&mut self.status_stale) {
             self.refresh_status();
         }
@@ -46,13 +53,18 @@ impl App {
         let bytes = self.transcript.screen.draw(frame);
         self.terminal.write(bytes);
 
-        let changes =
-            [self.flash.as_ref().map(|(_, until)| *until), self.typing_until().filter(|_| !self.dialogs.is_empty())];
+        let changes = [
+            self.flash.as_ref().map(|(_, until)| *until),
+            self.typing_until().filter(|_| !self.dialogs.is_empty() || self.panels.has_modal()),
+            self.shown_dialog().and_then(|dialog| dialog.refresh_due()),
+        ];
         changes.into_iter().flatten().for_each(|time| self.draw_by(time));
     }
 
     fn dialog_frame(&mut self, height: usize) -> Option<Frame> {
-        self.shown_dialog()?;
+        if self.shown_dialog().is_none() {
+            return self.panels.modal(height, self.transcript.layout()).filter(|_| self.modal_has_keys());
+        }
         let mut overflow = Vec::new();
         let frame =
             self.dialogs[0].render(self.transcript.layout(), height.saturating_sub(2), &self.keymap, &mut overflow);
@@ -69,6 +81,7 @@ impl App {
         frame.rows.extend((frame.rows.len() > 1 && !self.status.queued.is_empty()).then(Line::default));
         frame.rows.extend(self.queued_rows());
         frame.rows.extend((!frame.rows.is_empty()).then(Line::default));
+        frame.rows.extend(self.panels.rows(Place::AboveEditor, height / 2, layout));
 
         let hints = match spinner {
             Some(_) => vec![self.keymap.hint(Action::Submit, "steers"), self.keymap.hint(Action::FollowUp, "queues")],
@@ -85,6 +98,7 @@ impl App {
             draft.rows[row] = draft.rows[row].with_cursor_at(column);
         }
         frame.append(draft);
+        frame.rows.extend(self.panels.rows(Place::BelowEditor, height / 4, layout));
         match &self.flash {
             _ if !completions.is_empty() => frame.rows.extend(completions),
             Some((message, _)) => frame.rows.push(layout.clip(Line::blanks(2).with(message, Token::Accent))),

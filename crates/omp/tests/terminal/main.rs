@@ -3,5 +3,8 @@
 mod composer;
 mod dialogs;
 mod emulator;
+mod extensions;
+mod keys;
 mod lifecycle;
+mod subagents;
 mod transcript;
