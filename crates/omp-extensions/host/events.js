@@ -92,10 +92,10 @@ const SPECIAL = {
   async before_agent_start(event, signal) {
     const result = { messages: [], systemPrompt: undefined };
     event.systemPrompt = promptParts(event.systemPrompt);
-    for await (const { message, systemPrompt } of answers(event, signal)) {
+    for await (const { message, systemPrompt, systemPromptAppend } of answers(event, signal)) {
       if (message) result.messages.push(customMessage(message));
-      if (systemPrompt === undefined) continue;
-      event.systemPrompt = promptParts(systemPrompt);
+      if (systemPrompt === undefined && !systemPromptAppend) continue;
+      event.systemPrompt = promptParts([systemPrompt ?? event.systemPrompt, systemPromptAppend || []].flat());
       result.systemPrompt = String(event.systemPrompt);
     }
     return result;

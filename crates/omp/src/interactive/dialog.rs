@@ -2,7 +2,7 @@
 
 use super::{pty, transcript};
 use omp_core::ui::{Choice, Input, Live, Select, Selection};
-use omp_tui::keys::{Action, Code, Key, Keymap};
+use omp_tui::keys::{Action, Code, Key, Keymap, Scope};
 use omp_tui::widgets::{Item, Outcome, Picker, Prompt};
 use omp_tui::{Break, Frame, Layout, Line, Token};
 use std::time::{Duration, Instant};
@@ -31,7 +31,13 @@ pub struct Choose {
 }
 
 fn items(choices: Vec<Choice>) -> Vec<Item> {
-    let item = |Choice { label, description, prefix, preview, hidden_in }| Item { label, description, prefix, preview, hidden_in };
+    let item = |Choice { label, description, prefix, preview, hidden_in }| Item {
+        label,
+        description,
+        prefix,
+        preview,
+        hidden_in,
+    };
     choices.into_iter().map(item).collect()
 }
 
@@ -101,6 +107,14 @@ impl Typing {
         let mut prompt = Prompt::new(input.title, "", input.secret);
         prompt.editor.insert(&input.initial);
         Self { prompt, multiline: false, link, copied: false }
+    }
+
+    fn key(&mut self, key: Key, keymap: &Keymap) -> Option<Outcome<String>> {
+        // Extensions tell users to finish their editor with Ctrl+Enter.
+        if self.multiline && keymap.action(key, Scope::App) == Some(Action::FollowUp) {
+            return Some(Outcome::Accepted(self.prompt.editor.text().to_owned()));
+        }
+        self.prompt.key(key, keymap)
     }
 
     fn render(&mut self, layout: Layout, height: usize, keymap: &Keymap, overflow: &mut Vec<Line>) -> Frame {
@@ -174,7 +188,7 @@ impl Dialog {
                 Some(outcome) => close(outcome, answer),
                 None => Some(Self::Choose(choose, answer)),
             },
-            Self::Type(mut typing, answer) => match typing.prompt.key(key, keymap) {
+            Self::Type(mut typing, answer) => match typing.key(key, keymap) {
                 Some(outcome) => close(outcome, answer),
                 None => Some(Self::Type(typing, answer)),
             },

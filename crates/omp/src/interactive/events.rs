@@ -27,7 +27,8 @@ impl App {
                 self.transcript.stream(&step);
             }
             // A command of the user's is shown when it ends, which can be long before it joins the conversation.
-            Event::MessageEnd { message } if matches!(*message, Message::BashExecution(_) | Message::PythonExecution(_)) => {}
+            Event::MessageEnd { message }
+                if matches!(*message, Message::BashExecution(_) | Message::PythonExecution(_)) => {}
             Event::MessageEnd { message } => {
                 *phase = Phase::Working;
                 self.transcript.message(&message);

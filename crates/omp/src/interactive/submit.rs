@@ -93,7 +93,11 @@ impl App {
         }
         let number = STARTED.fetch_add(1, Ordering::Relaxed);
         let id = move || format!("{OWN_COMMAND}{number}");
-        self.transcript.tool_started(&id(), if python { OWN_CODE } else { OWN_COMMAND }, &json!({ "command": command }));
+        self.transcript.tool_started(
+            &id(),
+            if python { OWN_CODE } else { OWN_COMMAND },
+            &json!({ "command": command }),
+        );
         let (agent, remote, cancel) = (self.agent.clone(), self.remote.clone(), self.own_commands.clone());
         let show = move |output: &str| {
             let output = ToolOutput::text(output);

@@ -33,16 +33,15 @@ impl Panels {
         self.0.iter().filter(move |((at, _), _)| *at == place).map(|(_, rows)| rows)
     }
 
-    /// The rows at `place`, cut to `height`.
+    /// The rows at `place`, cut to `height`. The last few stay, since they tend to name the keys.
     pub fn rows(&self, place: Place, height: usize, layout: Layout) -> Vec<Line> {
-        let mut rows: Vec<_> = self.at(place).flatten().take(height + 1).cloned().collect();
+        let mut rows: Vec<_> = self.at(place).flatten().collect();
+        let gap = Line::blanks(2).with(&layout.symbols.ellipsis, Token::Dim);
         if rows.len() > height {
-            rows.truncate(height);
-            if let Some(last) = rows.last_mut() {
-                *last = Line::blanks(2).with(&layout.symbols.ellipsis, Token::Dim);
-            }
+            let tail = (height / 4).min(3);
+            rows.splice((height - tail).saturating_sub(1)..rows.len() - tail, [&gap]);
         }
-        rows
+        rows.into_iter().cloned().collect()
     }
 
     pub fn has_modal(&self) -> bool {

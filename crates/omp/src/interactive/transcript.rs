@@ -92,10 +92,13 @@ impl Transcript {
             Level::Error => (&*layout.symbols.error, Token::Error),
         };
         let (message, link) = match message.rsplit_once([' ', '\n']) {
-            Some((before, last)) if is_address(last) && last.len() > prose(layout).width => (before, Some(address(last))),
+            Some((before, last)) if is_address(last) && last.len() > prose(layout).width => {
+                (before, Some(address(last)))
+            }
             _ => (message, None),
         };
-        let mut rows = marked(Line::new(mark, colour), Line::paragraphs(message, colour, prose(layout).width, Break::Prose));
+        let mut rows =
+            marked(Line::new(mark, colour), Line::paragraphs(message, colour, prose(layout).width, Break::Prose));
         rows.extend(link);
         self.block(rows);
     }
@@ -313,8 +316,7 @@ impl Transcript {
                 rows.insert(0, Line::default());
             }
         }
-        let cards: Vec<_> =
-            self.running.iter().filter(|card| !self.look.hide_tools || card.is_users()).collect();
+        let cards: Vec<_> = self.running.iter().filter(|card| !self.look.hide_tools || card.is_users()).collect();
         if !cards.is_empty() {
             let share = (height.saturating_sub(1) / cards.len()).saturating_sub(1);
             let lines = if self.expanded { share } else { share.min(5) };

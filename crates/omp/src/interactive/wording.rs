@@ -60,7 +60,8 @@ fn assignment(item: &Value) -> String {
 pub fn reports(output: &str, brief: bool) -> String {
     let (mut lines, mut in_report) = (Vec::<String>::new(), false);
     for line in output.lines() {
-        let opening = line.strip_prefix("<agent id=\"").and_then(|it| it.strip_suffix("\">")?.split_once("\" status=\""));
+        let opening =
+            line.strip_prefix("<agent id=\"").and_then(|it| it.strip_suffix("\">")?.split_once("\" status=\""));
         match (opening, lines.last_mut()) {
             (Some((id, status)), _) => {
                 in_report = true;

@@ -39,6 +39,7 @@ fn handlers_shape_the_request_but_not_the_log() {
     for project in projects() {
         let body = "pi.on('before_agent_start', ({ systemPrompt }) => ({
               systemPrompt: [...systemPrompt, 'ADDED'],
+              systemPromptAppend: 'LAST',
               message: { customType: 'ticket', content: 'TICKET-1' },
             }));
             pi.on('context', ({ messages }) => ({
@@ -47,7 +48,8 @@ fn handlers_shape_the_request_but_not_the_log() {
         extension(&project, "shape", body);
         project.run(&["-p", "ship Falcon"]);
         let request = project.model.last();
-        assert!(request.system().ends_with("ADDED") && request.text().contains("TICKET-1"));
+        assert!(request.system().contains("ADDED") && request.system().ends_with("LAST"));
+        assert!(request.text().contains("TICKET-1"));
         assert!(request.user().contains("ship X"));
         assert!(project.read(&project.sessions()[0]).contains("ship Falcon"));
     }

@@ -95,3 +95,23 @@ fn a_first_run_leads_through_a_login_to_an_answer() {
     assert_eq!(project.model.last().header("authorization"), "Bearer sk-typed-key");
     assert!(!terminal.written().contains("sk-typed-key"));
 }
+
+#[test]
+fn a_login_address_is_written_in_one_piece_and_can_be_copied() {
+    let (project, start) = (project(), "\x1b]8;;http");
+    project.configure(json!({"tui": {"hyperlinks": "always"}}));
+    let url = project.model.url();
+    let oauth =
+        json!({"clientId": "id", "authorizeUrl": format!("{url}/authorize"), "tokenUrl": format!("{url}/token")});
+    let own = json!({"baseUrl": url, "api": "openai-completions", "oauth": oauth, "models": [{"id": "one"}]});
+    project.write(project.agent.join("models.yml"), json!({"providers": {"own": own}}).to_string());
+    let terminal = open(&project, &["--model", "own/one"]);
+    terminal.send("/login own");
+    terminal.wait("Ctrl+X copies the address");
+    let written = terminal.written();
+    let address = format!("http{}", written.split_once(start).unwrap().1.split('\x1b').next().unwrap());
+    assert!(address.contains("&state=") && written.contains(&format!("{address}\x1b\\{address}")), "{address}");
+    terminal.press("\x18");
+    terminal.wait("Copied");
+    assert!(terminal.written().contains(&omp_tui::terminal::sequences::copy(&address)));
+}
