@@ -51,7 +51,11 @@ fn one_that_spins_can_be_interrupted_and_works_again() {
         until("the tool to spin", || project.has("spinning").then_some(()));
         omp.send(json!({ "type": "abort" }));
         omp.expect_type("agent_end");
-        omp.expect(|frame| frame.to_string().contains("spinner.mjs stopped responding"));
+        // The notice and the end of the run come in either order.
+        let names_it = |frame: &serde_json::Value| frame.to_string().contains("spinner.mjs stopped responding");
+        if !omp.seen.iter().any(names_it) {
+            omp.expect(names_it);
+        }
         omp.send(json!({ "type": "prompt", "message": "again" }));
         omp.expect_type("agent_end");
         assert_eq!(project.model.last().results().last().unwrap(), "HERE");
