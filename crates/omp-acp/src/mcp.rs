@@ -34,5 +34,13 @@ fn convert(server: acp::McpServer) -> Option<McpServer> {
         _ => return None,
     };
     let origin = Origin { source: SOURCE, scope: Scope::Flag, plugin_root: None };
-    Some(McpServer { name, transport, timeout_ms: None, entry: serde_json::json!({}), path: PathBuf::new(), origin })
+    Some(McpServer {
+        name,
+        transport,
+        is_literal: true,
+        timeout_ms: None,
+        entry: serde_json::json!({}),
+        path: PathBuf::new(),
+        origin,
+    })
 }

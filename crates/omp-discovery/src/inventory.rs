@@ -81,6 +81,8 @@ pub enum Status {
     Untrusted,
     /// Left out by the flag or setting that is named.
     Filtered(String),
+    /// In the home folder of another tool, whose source id is given, and which `enabledProviders` does not name.
+    NotImported(&'static str),
     Invalid(String),
 }
 
@@ -98,6 +100,7 @@ impl fmt::Display for Status {
             Self::ShadowedBy(path) => write!(f, "shadowed by {}", path.display()),
             Self::Untrusted => f.write_str("untrusted"),
             Self::Filtered(by) => write!(f, "filtered by {by}"),
+            Self::NotImported(source) => write!(f, "off until you add {source} to enabledProviders in config.yml"),
             Self::Invalid(reason) => write!(f, "invalid: {reason}"),
         }
     }

@@ -112,7 +112,7 @@ impl Loader<'_> {
             places.extend(above_project.iter().flat_map(|dir| source.loose_notes(dir)));
             for place in source.of_user(&mut self.folders, &config.paths) {
                 if source.is_foreign() && place.layout != Layout::Skills && !self.is_opted_in(source.id) {
-                    self.skip(&place, &place.path, Status::filtered("enabledProviders"));
+                    self.skip(&place, &place.path, Status::NotImported(source.id));
                 } else {
                     places.push(place);
                 }

@@ -25,6 +25,8 @@ pub enum Transport {
 pub struct McpServer {
     pub name: String,
     pub transport: Transport,
+    /// Its values are final, as an editor's are: none names a variable or a command.
+    pub is_literal: bool,
     /// For one request; 0 is no limit.
     pub timeout_ms: Option<u64>,
     /// The entry as it was written, for such fields as `oauth` and `auth`.
@@ -92,12 +94,16 @@ pub fn parse(place: &Place, name: &str, entry: &Value) -> Result<McpServer, Stri
         ("sse", _, Some(url)) => Transport::Sse { url, headers },
         ("" | "remote", _, Some(url)) if url.ends_with("/sse") => Transport::Sse { url, headers },
         ("" | "http" | "streamablehttp" | "remote", _, Some(url)) => Transport::Http { url, headers },
-        _ => return Err(format!("the server `{name}` has no `command` (type stdio) or `url` (type http or sse)")),
+        (_, None, None) | ("stdio" | "local" | "sse" | "http" | "streamablehttp" | "remote", ..) => {
+            return Err(format!("the server `{name}` has no `command` (type stdio) or `url` (type http or sse)"));
+        }
+        _ => return Err(format!("the server `{name}` has the type `{kind}`, not stdio, http or sse")),
     };
     let in_seconds = entry["tool_timeout_sec"].as_f64().map(|seconds| (seconds * 1000.0) as u64);
     Ok(McpServer {
         name: name.to_owned(),
         transport,
+        is_literal: false,
         timeout_ms: entry["timeout"].as_u64().or(in_seconds),
         entry: entry.clone(),
         path: place.path.clone(),

@@ -79,6 +79,7 @@ async fn main() -> Result<()> {
         transport: Transport::Http { url, headers: Default::default() },
         timeout_ms: Some(10_000),
         entry: json!({ "oauth": oauth_settings()? }),
+        is_literal: false,
         path: Default::default(),
         origin: Origin { source: "native", scope: Scope::Flag, plugin_root: None },
     };

@@ -5,7 +5,7 @@ use crate::{
     handler::Handler,
     items, oauth,
     transport::{sse::Legacy, stdio::Process},
-    values,
+    values::Values,
 };
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use omp_ai::http::{self, reqwest::header::HeaderValue};
@@ -95,7 +95,7 @@ async fn within<T>(timeout: Duration, work: impl Future<Output = Result<T>>) -> 
 impl Connection {
     pub async fn open(server: &McpServer, handler: Handler) -> Result<Self> {
         let host = handler.host.clone();
-        let config = &*host.config;
+        let (config, values) = (&*host.config, Values::of(&host.config, server));
         let for_all = config.env.get("OMP_MCP_TIMEOUT_MS").and_then(|ms| ms.trim().parse::<u64>().ok());
         let timeout = match for_all.or(server.timeout_ms).unwrap_or(DEFAULT_TIMEOUT_MS) {
             0 => Duration::MAX,
@@ -103,7 +103,7 @@ impl Connection {
         };
         let (running, process, token) = match &server.transport {
             Address::Stdio { command, args, env, cwd } => {
-                let (process, pipes) = Process::start(config, command, args, env, cwd.as_deref()).await?;
+                let (process, pipes) = Process::start(values, command, args, env, cwd.as_deref()).await?;
                 match within(timeout, handshake(handler.clone(), pipes)).await {
                     Ok(running) => (running, Some(process), None),
                     Err(error) => {
@@ -113,8 +113,8 @@ impl Connection {
                 }
             }
             Address::Http { url, headers } | Address::Sse { url, headers } => {
-                let url = values::expand(&config.env, url);
-                let (client, mut headers) = (host.http(&url)?, values::headers(config, headers).await?);
+                let url = values.expand(url);
+                let (client, mut headers) = (host.http(&url)?, values.headers(headers).await?);
                 let token = match oauth::Account::of(&host, server) {
                     Some(account) => account.token().await?,
                     None => None,

@@ -7,6 +7,9 @@ use std::collections::HashMap;
 /// Second copies of text, deleted text, and settings that reuse the names of content.
 const SKIPPED: [&str; 4] = ["Fallback", "moveFrom", "del", "pPr"];
 
+/// A table of Word's has no more columns.
+const MAX_SPAN: usize = 63;
+
 /// The level of each heading style, by its id.
 pub type Styles = HashMap<String, usize>;
 
@@ -51,7 +54,7 @@ pub fn markdown(root: Node<'_, '_>, styles: &Styles) -> String {
     for block in outermost(root, &["p", "tbl"]) {
         if block.tag_name().name() == "tbl" {
             for (nth, row) in outermost(block, &["tr"]).into_iter().enumerate() {
-                let cells: Vec<String> = outermost(row, &["tc"]).into_iter().map(plain).collect();
+                let cells: Vec<String> = outermost(row, &["tc"]).into_iter().flat_map(columns).collect();
                 out += &if nth == 0 { table::heading(&cells) } else { table::row(&cells) };
             }
             out.push('\n');
@@ -63,6 +66,13 @@ pub fn markdown(root: Node<'_, '_>, styles: &Styles) -> String {
         }
     }
     out
+}
+
+/// A cell's text, and an empty cell for each further column that it spans, so that the next ones keep their place.
+fn columns(cell: Node<'_, '_>) -> impl Iterator<Item = String> {
+    let span =
+        child(cell, "tcPr").and_then(|properties| attribute(child(properties, "gridSpan")?, "val")?.parse().ok());
+    std::iter::once(plain(cell)).chain(std::iter::repeat(String::new())).take(span.unwrap_or(1).clamp(1, MAX_SPAN))
 }
 
 /// What makes the paragraph a heading or a list item.

@@ -21,8 +21,11 @@ pub fn workbook(bytes: &[u8]) -> Result<String> {
             opened => opened?,
         };
         let mut sheet = Sheet::default();
-        while let Some(cell) = cells.next_cell()? {
-            sheet.add(cell.get_position(), display(Data::from(cell.get_value().clone())))?;
+        while let Some(cell) = cells.next_cell_with_formula()? {
+            let value = display(Data::from(cell.value));
+            // A library that writes a formula does not work it out, and the cell must not pass for empty.
+            let formula = cell.formula.filter(|_| value.is_empty());
+            sheet.add(cell.pos, formula.map_or(value, |formula| format!("={formula}")))?;
             if text.len() + sheet.bytes > MAX_TEXT_BYTES {
                 let limit = MAX_TEXT_BYTES >> 20;
                 return Ok(format!("{text}## {name}\n\n{}[… all past {limit} MiB of text left out]", sheet.table()));

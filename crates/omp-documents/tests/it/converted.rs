@@ -16,7 +16,7 @@ async fn a_document_keeps_its_headings_lists_and_tables() {
     let body = r#"<w:document xmlns:w="w"><w:body>
         <w:p><w:pPr><w:pStyle w:val="Titre2"/></w:pPr><w:r><w:t>Fish &amp; </w:t></w:r><w:r><w:t>chips</w:t></w:r></w:p>
         <w:p><w:pPr><w:numPr/></w:pPr><w:del><w:r><w:delText>old</w:delText></w:r></w:del><w:r><w:t>new</w:t></w:r></w:p>
-        <w:tbl><w:tr><w:tc><w:p><w:t>a</w:t></w:p><w:p><w:t>b</w:t></w:p></w:tc></w:tr></w:tbl></w:body></w:document>"#;
+        <w:tbl><w:tr><w:tc><w:tcPr><w:gridSpan w:val="2"/></w:tcPr><w:p><w:t>a</w:t></w:p><w:p><w:t>b</w:t></w:p></w:tc></w:tr></w:tbl></w:body></w:document>"#;
     let styles =
         r#"<w:styles xmlns:w="w"><w:style w:styleId="Titre2"><w:name w:val="heading 2"/></w:style></w:styles>"#;
     let project = project();
@@ -27,7 +27,7 @@ async fn a_document_keeps_its_headings_lists_and_tables() {
         ("word/styles.xml", styles),
     ];
     project.put("a.docx", zipped(&parts));
-    assert_eq!(project.read("a.docx").await.unwrap(), "## Fish & chips\n\n- new\n\n| a<br>b |\n|---|\n");
+    assert_eq!(project.read("a.docx").await.unwrap(), "## Fish & chips\n\n- new\n\n| a<br>b |  |\n|---|---|\n");
     project.put("a.docx", "not a zip");
     assert!(project.read("a.docx").await.unwrap_err().contains("damaged"));
 }
@@ -54,7 +54,7 @@ async fn cells_keep_their_place_and_dates_are_dates() {
     let book = format!(
         r#"<workbook xmlns:r="{RELATIONS}"><sheets><sheet name="S" sheetId="1" r:id="r0"/></sheets></workbook>"#
     );
-    let sheet = r#"<worksheet><sheetData><row r="1"><c r="A1" t="inlineStr"><is><t>day</t></is></c></row>
+    let sheet = r#"<worksheet><sheetData><row r="1"><c r="A1" t="inlineStr"><is><t>day</t></is></c><c r="B1"><f>1+2</f><v/></c></row>
         <row r="900000"><c r="B900000" s="1"><v>45292</v></c><c r="C900000"><v>1.5</v></c></row></sheetData></worksheet>"#;
     let project = project();
     let parts = [
@@ -65,7 +65,7 @@ async fn cells_keep_their_place_and_dates_are_dates() {
         ("xl/worksheets/sheet1.xml", sheet),
     ];
     project.put("a.xlsx", zipped(&parts));
-    let text = "## S\n\n| row | A | B | C |\n|---|---|---|---|\n| 1 | day |\n| 900000 |  | 2024-01-01 | 1.5 |\n";
+    let text = "## S\n\n| row | A | B | C |\n|---|---|---|---|\n| 1 | day | =1+2 |\n| 900000 |  | 2024-01-01 | 1.5 |\n";
     assert_eq!(project.read("a.xlsx").await.unwrap(), text);
 }
 

@@ -61,8 +61,14 @@ impl Inspector<'_> {
                 None => "The program has ended.".to_owned(),
             },
             Phase::Stopped(stop) => {
-                let words = ["reason", "text", "description"].map(|key| text::one_line(string(&stop[key]), 300));
-                let why = words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(": ");
+                let mut words =
+                    ["reason", "text", "description"].map(|key| text::one_line(string(&stop[key]), 300)).to_vec();
+                words.retain(|word| !word.is_empty());
+                // lldb-dap's description starts with the reason.
+                if words.len() > 1 && words[1].starts_with(&words[0]) {
+                    words.remove(0);
+                }
+                let why = words.join(": ");
                 let top = self.top().await.unwrap_or_default();
                 format!("Stopped ({why}){top}")
             }

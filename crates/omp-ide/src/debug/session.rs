@@ -28,6 +28,7 @@ pub enum Phase {
 struct State {
     is_initialized: bool,
     phase: Phase,
+    has_stopped: bool,
     exit_code: Option<i64>,
     output: String,
     /// How many bytes at the end of the output the model has not seen, those that were dropped too.
@@ -61,7 +62,13 @@ impl State {
     fn note(&mut self, event: &str, body: &Value, adapter: Option<i32>) {
         match event {
             "initialized" => self.is_initialized = true,
-            "stopped" => self.phase = Phase::Stopped(body.clone()),
+            "stopped" => {
+                // lldb-dap calls the signal with which it takes hold of a program an exception.
+                let is_entry =
+                    !std::mem::replace(&mut self.has_stopped, true) && body["description"] == "signal SIGSTOP";
+                let entry = || json!({"reason": "entry", "threadId": body["threadId"]});
+                self.phase = Phase::Stopped(if is_entry { entry() } else { body.clone() });
+            }
             "process" => self.debuggee = group_of(&body["systemProcessId"], adapter),
             "exited" => self.exit_code = body["exitCode"].as_i64(),
             "terminated" => (self.phase, self.debuggee) = (Phase::Ended, None),

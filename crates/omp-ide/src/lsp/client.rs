@@ -12,7 +12,7 @@ use crate::{
     items, string,
 };
 use anyhow::{Result, bail};
-use omp_core::Config;
+use omp_core::{Config, text};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -47,8 +47,12 @@ pub struct State {
     pub is_silent: bool,
     /// It says when it has loaded the project, and runs a compiler after each save.
     pub is_rust_analyzer: bool,
+    /// It does not reliably look again at a text that has not changed.
+    pub is_clangd: bool,
     pub is_loading: bool,
     pub load_failure: Option<String>,
+    /// What it could not load of the project, such as the standard library. It answers all the same.
+    pub load_warning: Option<String>,
     /// The tokens of the work that it has begun and not ended.
     pub tasks: HashSet<String>,
     pub last_activity: Option<Instant>,
@@ -168,6 +172,15 @@ impl Client {
         }
     }
 
+    /// What the model must know before it relies on an answer.
+    pub fn caveat(&self) -> Option<String> {
+        let warning = self.state.lock().load_warning.clone()?;
+        Some(format!(
+            "{} may miss places and errors, so check with grep or the compiler. It says: {warning}",
+            self.name()
+        ))
+    }
+
     pub fn status(&self) -> String {
         if let Err(error) = self.connection.check() {
             return error.to_string();
@@ -219,6 +232,7 @@ impl Listener {
         }
         let mut state = self.state.lock();
         state.is_rust_analyzer = answer["result"]["serverInfo"]["name"] == "rust-analyzer";
+        state.is_clangd = answer["result"]["serverInfo"]["name"] == "clangd";
         state.is_loading = state.is_rust_analyzer;
         state.capabilities = Some(Arc::new(answer["result"]["capabilities"].clone()));
     }
@@ -275,7 +289,10 @@ impl Listener {
             }
             "experimental/serverStatus" => {
                 state.is_loading = params["quiescent"] == false;
-                state.load_failure = (params["health"] == "error").then(|| string(&params["message"]).to_owned());
+                let message = |health: &str| {
+                    (params["health"] == health).then(|| text::one_line(string(&params["message"]), 400))
+                };
+                (state.load_failure, state.load_warning) = (message("error"), message("warning"));
             }
             _ => return,
         }

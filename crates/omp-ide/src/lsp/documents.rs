@@ -121,20 +121,21 @@ impl Client {
         let mut state = self.state.lock();
         let (uri, version) = (uri_of(path), state.clock + 1);
         let known = state.documents.get(path).map(|open| (open.text == *text, open.version, open.used));
+        let reopens = state.is_clangd && known.is_some_and(|(is_same, ..)| is_same);
         match known {
             Some((true, sent, _)) if !recheck || sent >= state.changed_at => return,
-            Some((is_same, ..)) => {
+            Some((is_same, ..)) if !reopens => {
                 let document = json!({"uri": uri, "version": version});
-                let mut params = json!({"textDocument": document, "contentChanges": [{"text": text}]});
-                if is_same {
-                    // Without this, clangd does not look at unchanged text again.
-                    params["forceRebuild"] = true.into();
-                } else {
+                let params = json!({"textDocument": document, "contentChanges": [{"text": text}]});
+                if !is_same {
                     state.changed_at = version;
                 }
                 self.notify("textDocument/didChange", params);
             }
-            None => {
+            _ => {
+                if reopens {
+                    self.notify("textDocument/didClose", identify(path));
+                }
                 let language = self.server.language_of(path);
                 let document = json!({"uri": uri, "languageId": language, "version": version, "text": text});
                 self.notify("textDocument/didOpen", json!({"textDocument": document}));

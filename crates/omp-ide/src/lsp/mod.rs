@@ -103,12 +103,14 @@ impl LanguageServers {
             .collect();
         let programs = Programs::new(&self.config, &root);
         let fitting = catalog.servers.iter().filter(|server| server.is_root(&root) || server.is_root(&workspace.cwd));
-        for server in fitting.filter(|server| clients.iter().all(|client| client.name() != server.name)) {
-            rows.push(match programs.find(&server.command) {
-                Some(_) => format!("{} is installed and not started", server.name),
-                None => server.missing(),
-            });
-        }
+        let idle = fitting.filter(|server| clients.iter().all(|client| client.name() != server.name));
+        let (installed, missing): (Vec<_>, Vec<_>) = idle.partition(|server| programs.find(&server.command).is_some());
+        rows.extend(installed.iter().map(|server| format!("{} is installed and not started", server.name)));
+        // One server for a language is enough, and the model is not to install the others.
+        let usable = installed.iter().copied().chain(clients.iter().map(|client| &client.server));
+        let served: Vec<_> = usable.filter(|server| !server.is_linter).flat_map(|server| &server.file_types).collect();
+        let needed = missing.iter().filter(|server| !server.file_types.iter().any(|kind| served.contains(&kind)));
+        rows.extend(needed.map(|server| server.missing()));
         if rows.is_empty() {
             rows.push("No server runs, and this folder has no project file of a known language.".to_owned());
         }

@@ -123,6 +123,11 @@ fn or_else(text: String, nothing: &str) -> ToolOutput {
     ToolOutput::text(if text.is_empty() { nothing.to_owned() } else { text })
 }
 
+fn with_caveats<'a>(mut output: ToolOutput, clients: impl IntoIterator<Item = &'a Arc<Client>>) -> ToolOutput {
+    clients.into_iter().filter_map(|client| client.caveat()).for_each(|caveat| output.add_note(&caveat));
+    output
+}
+
 impl Call<'_> {
     async fn run(&self) -> Result<ToolOutput> {
         let action = self.args.required(&["action"])?;
@@ -140,7 +145,8 @@ impl Call<'_> {
                 // A wrong path or place is refused before a server is started for it.
                 self.place(&path, &read_source(&path, &self.workspace.files).await?)?;
                 let client = self.main_client(&path)?;
-                within(self.limit, client.name(), self.ask(action, &client, &path)).await
+                let output = within(self.limit, client.name(), self.ask(action, &client, &path)).await?;
+                Ok(with_caveats(output, [&client]))
             }
         }
     }
@@ -287,7 +293,7 @@ impl Call<'_> {
             let plan = Refactor::Move(from, to).plan(&client, self.workspace).await?;
             self.finish(plan, "Moved").await
         };
-        within(self.limit, client.name(), work).await
+        Ok(with_caveats(within(self.limit, client.name(), work).await?, [&client]))
     }
 
     /// The live servers of this workspace.
@@ -372,7 +378,8 @@ impl Call<'_> {
         if rows.is_empty() && failures.is_empty() {
             let names: Vec<_> = work.iter().map(|(client, _)| client.name()).collect();
             let files = omp_core::text::count(paths.len(), "file");
-            return Ok(ToolOutput::text(format!("No problems in {files}, says {}.", names.join(" and "))));
+            let output = ToolOutput::text(format!("No problems in {files}, says {}.", names.join(" and ")));
+            return Ok(with_caveats(output, work.iter().map(|(client, _)| client)));
         }
         let is_error = !failures.is_empty();
         let text = format!("{}\n{}", listing(rows, MAX_ROWS), listing(failures, 5));

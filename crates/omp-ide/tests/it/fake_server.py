@@ -43,6 +43,8 @@ def result(method: str, params: Json) -> Any:
         send(id="mine", method="fake/unknown", params={})
         assert receive()["error"]["code"] == -32601
         return {"capabilities": {"documentFormattingProvider": True}}
+    if QUIRK == "warns":
+        send(method="experimental/serverStatus", params={"health": "warning", "quiescent": True, "message": "no std"})
     uri = params["textDocument"]["uri"] if "textDocument" in params else params["arguments"][0]
     if method == "textDocument/formatting":
         return [{"range": span(0, 0, 0), "newText": "# formatted\n"}]

@@ -108,3 +108,10 @@ async fn an_untrusted_project_neither_defines_a_server_nor_starts_one_by_an_edit
     assert_eq!(access.tier, Tier::Exec);
     assert_has(&bench.ok("lsp", check).await, &["BAD again"]);
 }
+
+#[tokio::test]
+async fn a_server_that_lacks_part_of_the_project_says_so_with_its_answer() {
+    let bench = with_server("warns");
+    bench.put("a.zz", "old\n");
+    assert_has(&bench.ok("lsp", rename()).await, &["Renamed", "may miss places", "no std"]);
+}

@@ -1,4 +1,5 @@
 mod bench;
+mod clang;
 mod debugger;
 mod faults;
 mod python;

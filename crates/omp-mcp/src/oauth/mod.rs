@@ -6,7 +6,7 @@ mod discovery;
 mod store;
 mod token;
 
-use crate::{Host, items, text, values};
+use crate::{Host, items, text, values::Values};
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use callback::Callback;
@@ -25,6 +25,7 @@ const MARGIN_MS: i64 = 30_000;
 pub struct Account<'a> {
     host: &'a Host,
     entry: &'a Value,
+    values: Values<'a>,
     url: Url,
     store: Store<'a>,
 }
@@ -38,15 +39,16 @@ impl<'a> Account<'a> {
         if headers.keys().any(|name| name.trim().eq_ignore_ascii_case("authorization")) {
             return None;
         }
-        let url = values::expand(&host.config.env, url);
+        let values = Values::of(&host.config, server);
+        let url = values.expand(url);
         let store = Store::new(host, &url, server.entry["auth"]["credentialId"].as_str());
-        Some(Self { host, entry: &server.entry, url: Url::parse(&url).ok()?, store })
+        Some(Self { host, entry: &server.entry, values, url: Url::parse(&url).ok()?, store })
     }
 
     /// A value of the entry's `oauth` or `auth`; empty if it has none.
     async fn setting(&self, name: &str) -> Result<String> {
         match self.entry["oauth"][name].as_str().or(self.entry["auth"][name].as_str()) {
-            Some(written) => values::resolve(&self.host.config.env, written).await,
+            Some(written) => self.values.resolve(written).await,
             None => Ok(String::new()),
         }
     }

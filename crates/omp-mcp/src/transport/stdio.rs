@@ -1,8 +1,8 @@
 //! A server that is a child process.
 
-use crate::{MAX_FRAME_BYTES, values};
+use crate::{MAX_FRAME_BYTES, values::Values};
 use anyhow::{Context, Result};
-use omp_core::{Config, process::Group, text};
+use omp_core::{process::Group, text};
 use rmcp::{RoleClient, transport::async_rw::AsyncRwTransport};
 use std::{
     collections::BTreeMap,
@@ -46,24 +46,24 @@ async fn tail_of(mut stderr: ChildStderr) -> Vec<u8> {
 
 impl Process {
     pub async fn start(
-        config: &Config,
+        values: Values<'_>,
         program: &str,
         args: &[String],
         variables: &BTreeMap<String, String>,
         cwd: Option<&str>,
     ) -> Result<(Self, Pipes)> {
-        let env = &config.env;
-        let cwd = config.paths.resolve(&config.cwd, &values::expand(env, cwd.unwrap_or(".")));
-        let program = values::expand(env, program);
+        let (config, env) = (values.config, &values.config.env);
+        let cwd = config.paths.resolve(&config.cwd, &values.expand(cwd.unwrap_or(".")));
+        let program = values.expand(program);
         let mut command = if program.contains('/') {
             Command::new(config.paths.resolve(&cwd, &program))
         } else {
             Command::new(&program)
         };
-        command.args(args.iter().map(|arg| values::expand(env, arg))).current_dir(&cwd).env_clear();
+        command.args(args.iter().map(|arg| values.expand(arg))).current_dir(&cwd).env_clear();
         command.envs(env.all().filter(|(name, value)| env.real(name) == Some(*value) && !is_provider_key(name)));
         for (name, written) in variables {
-            let value = values::resolve(env, written).await.with_context(|| format!("`{name}` has no value"))?;
+            let value = values.resolve(written).await.with_context(|| format!("`{name}` has no value"))?;
             if written.starts_with('!') {
                 config.secrets.add(&value);
             }

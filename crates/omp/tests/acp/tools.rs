@@ -109,3 +109,18 @@ fn the_todo_list_is_the_plan_and_a_question_is_a_choice() {
     assert!(project.model.last().results()[1].contains("answered: RED"));
     assert!(editor.calls().iter().all(|call| call["status"] == "completed"));
 }
+
+#[test]
+fn the_values_of_an_editors_mcp_server_are_taken_literally() {
+    let project = project();
+    for value in ["${HOME}", "!echo ran", "HOME"] {
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp/server.sh");
+        let server = json!({ "name": "small", "command": "bash", "args": [script], "env": [{ "name": "ASKED", "value": value }] });
+        let mut editor = Editor::connect(&project, &[], json!({}));
+        editor.session =
+            editor.request("session/new", json!({ "cwd": project.dir, "mcpServers": [server] }))["sessionId"].take();
+        project.model.script([Reply::call("mcp__small_show_env", json!({}))]);
+        editor.prompt("go");
+        assert_eq!(project.model.last().results(), [format!("asked={value} key= dotenv=.")]);
+    }
+}
