@@ -18,12 +18,13 @@ use omp_core::{
 };
 use omp_tools::{
     Grammars, Options,
-    kit::{Args, Document, Plan, Snapshots},
+    kit::{Args, Document, Found, Plan, Snapshots},
 };
 use serde_json::{Value, json};
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
+    thread,
 };
 
 const MAX_FILES: usize = 1000;
@@ -79,12 +80,26 @@ fn operations(args: Args<'_>) -> Result<(Vec<Query>, Vec<Template>)> {
 
 /// The new text of each file, and what to tell the model.
 fn rewrite_all(search: Search, old: &[Arc<Document>], templates: &[Template]) -> Result<(Vec<Document>, Vec<String>)> {
-    let (mut new, mut warnings, mut places) = (Vec::new(), Vec::new(), 0);
-    for (file, document) in search.files.iter().zip(old) {
+    let rewrite_one = |(file, document): (&Found, &Arc<Document>)| -> Result<_> {
         let matches = search.matches(file, &document.text)?;
         let rewritten = rewrite(document, &matches, templates).with_context(|| file.path.display().to_string())?;
-        warnings.extend(Syntax.parse_warning(&file.path, &document.text, &rewritten.text));
-        places += matches.hits.len();
+        let warning = Syntax.parse_warning(&file.path, &document.text, &rewritten.text);
+        Ok((rewritten, warning, matches.hits.len()))
+    };
+    // Parsing is most of the work, so each core takes a share of the files.
+    let share = old.len().div_ceil(thread::available_parallelism().map_or(1, usize::from)).max(1);
+    let results: Vec<_> = thread::scope(|scope| {
+        let shares = search.files.chunks(share).zip(old.chunks(share));
+        let work =
+            |(files, old): (&[Found], &[Arc<Document>])| files.iter().zip(old).map(rewrite_one).collect::<Vec<_>>();
+        let workers: Vec<_> = shares.map(|share| scope.spawn(move || work(share))).collect();
+        workers.into_iter().flat_map(|worker| worker.join().expect("a rewrite does not panic")).collect()
+    });
+    let (mut new, mut warnings, mut places) = (Vec::new(), Vec::new(), 0);
+    for result in results {
+        let (rewritten, warning, hits) = result?;
+        warnings.extend(warning);
+        places += hits;
         new.push(rewritten);
     }
     warnings.extend(search.notes);
