@@ -34,12 +34,17 @@ impl<'a> Values<'a> {
         expanded + text
     }
 
-    /// A value of `env`, `headers` or `oauth`. What a variable holds is never run as a command.
+    /// A value of `env`, `headers` or `oauth`. What a variable holds is never run as a command, and a command's output
+    /// counts as a secret.
     pub async fn resolve(self, value: &str) -> Result<String> {
         if self.is_literal || (value.contains("${") && !value.starts_with('!')) {
             return Ok(self.expand(value));
         }
-        self.config.env.resolve(value).await
+        let resolved = self.config.env.resolve(value).await?;
+        if value.starts_with('!') {
+            self.config.secrets.add(&resolved);
+        }
+        Ok(resolved)
     }
 
     pub async fn headers(self, written: &BTreeMap<String, String>) -> Result<HeaderMap> {

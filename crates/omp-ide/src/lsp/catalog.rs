@@ -33,6 +33,9 @@ pub struct Server {
     /// It publishes diagnostics for a clean file too, so its silence means that it is still at work.
     #[serde(default)]
     pub always_publishes: bool,
+    /// What it publishes is final only once the work that it announces right afterwards has ended.
+    #[serde(default)]
+    pub publishes_early: bool,
     #[serde(default)]
     pub install: String,
 }
@@ -102,7 +105,7 @@ fn built_in(row: &str) -> Option<Value> {
     let mut server = json!({
         "name": name, "command": command, "args": words(args), "fileTypes": words(types), "rootMarkers": words(markers),
         "isLinter": traits.contains("linter"), "isInert": traits.contains("inert"),
-        "alwaysPublishes": traits.contains("publishes"), "install": install,
+        "alwaysPublishes": traits.contains("publishes"), "publishesEarly": traits.contains("early"), "install": install,
     });
     if name == "typescript-language-server" {
         // Its second, syntax-only server would answer from one file alone while the project loads.

@@ -260,6 +260,10 @@ impl Listener {
                 json!({"applied": applied})
             }
             "window/showDocument" => json!({"success": false}),
+            "window/workDoneProgress/create" if self.server.publishes_early => {
+                self.state.lock().tasks.insert(params["token"].to_string());
+                Value::Null
+            }
             "window/workDoneProgress/create"
             | "window/showMessageRequest"
             | "client/registerCapability"

@@ -92,12 +92,14 @@ impl Client {
             let report = self.request("textDocument/diagnostic", &identify(path)).await?;
             found.extend(Vec::<Diagnostic>::deserialize(&report["items"]).context("The report cannot be read")?);
         } else {
-            found = self.published(path).await?;
+            self.published(path).await?;
             let is_final = self.state.lock().names_versions && !is_rust_analyzer;
-            if !is_final {
+            if self.server.publishes_early {
+                self.announced_work(path).await?;
+            } else if !is_final {
                 self.quiet().await?;
-                found = self.published(path).await?;
             }
+            found = self.published(path).await?;
         }
         ensure!(self.holds(path, text), "{CHANGED}");
         found.sort_by_key(|diagnostic| (diagnostic.severity(), diagnostic.range.start));
@@ -119,6 +121,15 @@ impl Client {
             Some(Some(published.found.clone()))
         };
         self.connection.until(current).await?.context(CHANGED)
+    }
+
+    /// Waits for the work that the server announces along with what it has just published.
+    async fn announced_work(&self, path: &Path) -> Result<()> {
+        // The answer to any question arrives after that announcement.
+        let mut params = identify(path);
+        params["position"] = json!(Position::default());
+        self.request("textDocument/hover", &params).await?;
+        self.connection.until(|| self.state.lock().tasks.is_empty().then_some(())).await
     }
 
     async fn quiet(&self) -> Result<()> {

@@ -64,9 +64,6 @@ impl Process {
         command.envs(env.all().filter(|(name, value)| env.real(name) == Some(*value) && !is_provider_key(name)));
         for (name, written) in variables {
             let value = values.resolve(written).await.with_context(|| format!("`{name}` has no value"))?;
-            if written.starts_with('!') {
-                config.secrets.add(&value);
-            }
             command.env(name, value);
         }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
