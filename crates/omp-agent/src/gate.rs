@@ -19,6 +19,7 @@ const GRACE: Duration = Duration::from_secs(1);
 const MAX_PARALLEL_CALLS: usize = 32;
 /// Room for the notes that tools add to a result which they have already cut to size.
 const NOTE_BYTES: usize = 2048;
+const MIN_RESULT_BYTES: usize = 600;
 
 /// Runs a reply's calls and logs their results in order. Calls run together, but one that changes files runs alone.
 pub(crate) async fn run_calls(session: &Session, calls: &[&ToolCall], cancel: &CancellationToken) -> Vec<Arc<Message>> {
@@ -52,7 +53,7 @@ fn is_steered(session: &Session) -> bool {
 fn result_limit(session: &Session, calls: usize) -> usize {
     let single = session.config().settings.get(&SPILL_THRESHOLD).max(1) * 1024;
     let turn = (session.model_facts().context_window as usize * 3 / 2).min(single * 6);
-    single.min(turn / calls.max(1)) + NOTE_BYTES
+    (single + NOTE_BYTES).min(turn / calls.max(1)).max(MIN_RESULT_BYTES)
 }
 
 /// The tool and arguments that a call means, whether it names them itself or through the dispatcher.
@@ -204,5 +205,5 @@ fn bound(session: &Session, tool: &str, output: &mut ToolOutput, limit: usize) {
         Err(error) => format!("[Cut to fit. The rest could not be kept: {error:#}]"),
     };
     output.content.retain(|block| block.as_text().is_none());
-    output.content.insert(0, Content::text(format!("{}\n{note}", text::elide(&whole, limit - NOTE_BYTES / 2))));
+    output.content.insert(0, Content::text(format!("{}\n{note}", text::elide(&whole, limit - MIN_RESULT_BYTES / 4))));
 }

@@ -1,8 +1,8 @@
 """Checks recorded requests against the providers' own SDKs: bodies by their types, AWS signatures by botocore.
 
-    pip install anthropic openai google-genai botocore
-    OMP_RECORD_REQUESTS=/tmp/requests.jsonl cargo test -p omp-ai
-    python crates/omp-ai/tests/check_with_sdks.py /tmp/requests.jsonl
+pip install anthropic openai google-genai botocore
+OMP_RECORD_REQUESTS=/tmp/requests.jsonl cargo test -p omp-ai
+python crates/omp-ai/tests/check_with_sdks.py /tmp/requests.jsonl
 """
 
 import collections
@@ -85,7 +85,7 @@ with open(sys.argv[1], encoding="utf-8") as recorded:
         counts[ending] += 1
         try:
             CHECKS[ending](json.loads(record["body"]), record)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 (each SDK raises its own kinds)
             failures.append(f"{record['path']}: {str(error)[:600]}\n{record['body'][:1000]}")
 print(dict(counts), f"{len(failures)} failed", *failures[:5], sep="\n")
 sys.exit(bool(failures) or not counts)

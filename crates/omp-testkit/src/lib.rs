@@ -4,4 +4,4 @@ mod model;
 mod project;
 
 pub use model::{Reply, Request, ScriptedModel, Wire};
-pub use project::{Finished, PATIENCE, Pipe, Project, until};
+pub use project::{Finished, PATIENCE, Pipe, Project, lacks, until};

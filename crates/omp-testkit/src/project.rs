@@ -13,6 +13,13 @@ use std::{
 /// How long a test waits for what should happen at once.
 pub const PATIENCE: Duration = Duration::from_secs(40);
 
+/// Whether a program that a test drives is absent, in which case the test has to pass without it. CI installs them all.
+pub fn lacks(program: &str) -> bool {
+    let is_absent = !std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|dir| dir.join(program).is_file());
+    assert!(!is_absent || std::env::var_os("CI").is_none(), "`{program}` is not on PATH");
+    is_absent.then(|| eprintln!("skipped: `{program}` is not on PATH")).is_some()
+}
+
 /// Polls until `check` gives something.
 pub fn until<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
     let deadline = Instant::now() + PATIENCE;

@@ -48,6 +48,7 @@ pub fn to_markdown(html: &str, url: &Url) -> Result<String> {
     if content.trim().is_empty() {
         content = converter.convert(&tree)?;
     }
+    content = without_needless_escapes(&content);
     if content.trim().is_empty() {
         content = "The page has no text until its scripts run. Open it with the browser tool.".to_owned();
     }
@@ -57,6 +58,20 @@ pub fn to_markdown(html: &str, url: &Url) -> Result<String> {
         Some(title) if !content.starts_with("# ") => format!("# {title}\n\n{content}"),
         _ => content,
     })
+}
+
+/// A model would copy `snake\_case` as it stands. Code is never escaped, so its backslashes are its own.
+fn without_needless_escapes(markdown: &str) -> String {
+    let mut in_block = false;
+    let clean = |line: &str| {
+        in_block ^= line.trim_start().starts_with("```");
+        let part = |(index, part): (usize, &str)| match in_block || index % 2 == 1 {
+            true => part.to_owned(),
+            false => part.replace("\\&", "&").replace("\\_", "_"),
+        };
+        line.split('`').enumerate().map(part).collect::<Vec<_>>().join("`")
+    };
+    markdown.split('\n').map(clean).collect::<Vec<_>>().join("\n")
 }
 
 fn attribute(node: &Node<'_>, name: &str) -> Option<String> {

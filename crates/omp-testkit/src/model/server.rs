@@ -46,15 +46,16 @@ fn read(reader: &mut impl BufRead) -> io::Result<Request> {
 fn write(mut connection: &TcpStream, request: &Request, reply: &Reply) -> io::Result<()> {
     sleep(reply.wait);
     let headers: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    let with_type = |usual: &str| match headers.to_lowercase().contains("content-type:") {
+        true => headers.clone(),
+        false => format!("{headers}content-type: {usual}\r\n"),
+    };
     if let Some((status, body)) = &reply.whole {
-        let head = format!("HTTP/1.1 {status} Scripted\r\n{headers}content-type: application/json");
-        return connection.write_all(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes());
+        let head = format!("HTTP/1.1 {status} Scripted\r\n{}", with_type("application/json"));
+        return connection.write_all(format!("{head}content-length: {}\r\n\r\n{body}", body.len()).as_bytes());
     }
     let wire = request.wire().unwrap_or(Wire::Chat);
-    let head = format!(
-        "HTTP/1.1 200 OK\r\n{headers}content-type: {}\r\ntransfer-encoding: chunked\r\n\r\n",
-        wire.content_type()
-    );
+    let head = format!("HTTP/1.1 200 OK\r\n{}transfer-encoding: chunked\r\n\r\n", with_type(wire.content_type()));
     connection.write_all(head.as_bytes())?;
     let input_tokens = reply.input_tokens.unwrap_or(request.raw.len() as u64 / 4);
     for event in reply.raw.clone().unwrap_or_else(|| wire.events(reply, input_tokens)) {

@@ -3,7 +3,9 @@
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum, ValueHint, builder::PossibleValuesParser};
 use omp_core::{
-    ThinkingLevel, fs,
+    ThinkingLevel,
+    env::Env,
+    fs,
     settings::{self, ApprovalMode},
     text::parse_duration,
 };
@@ -203,7 +205,7 @@ impl RunArgs {
         };
         Ok(Options {
             cwd: self.cwd.clone(),
-            environment: None,
+            environment: self.environment(),
             profile: self.profile.clone(),
             config_files: self.config.clone(),
             settings: self.settings(),
@@ -239,6 +241,16 @@ impl RunArgs {
             },
             session_dir: self.session_dir.clone(),
             ephemeral: self.no_session,
+        })
+    }
+
+    /// A role's variable wins over the settings, so its flag has to replace the variable too.
+    fn environment(&self) -> Option<Vec<(String, String)>> {
+        let roles = [("PI_SMOL_MODEL", &self.smol), ("PI_SLOW_MODEL", &self.slow), ("PI_PLAN_MODEL", &self.plan)];
+        let given: Vec<_> =
+            roles.into_iter().filter_map(|(name, model)| Some((name.to_owned(), model.clone()?))).collect();
+        (!given.is_empty()).then(|| {
+            Env::of_process().all().map(|(name, value)| (name.to_owned(), value.to_owned())).chain(given).collect()
         })
     }
 

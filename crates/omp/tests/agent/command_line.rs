@@ -103,9 +103,12 @@ fn config_changes_one_key_of_a_linked_file_and_keeps_the_rest() {
 }
 
 #[test]
-fn profiles_and_overlays_take_effect() {
-    let project = project();
-    project.write("overlay.yml", "modelRoles.default: ignored\nmodelRoles: {default: chat/small}\n");
+fn profiles_overlays_and_role_flags_take_effect() {
+    let mut project = project();
+    project.set_env("PI_SLOW_MODEL", Some("chat/main"));
+    project.run(&["-p", "--slow", "chat/tiny", "--model", "slow", "go"]);
+    assert_eq!(project.model.last().body["model"], "tiny");
+    project.write("overlay.yml", "modelRoles: {default: chat/small}\n");
     project.run(&["-p", "--config", "overlay.yml", "go"]);
     assert_eq!(project.model.last().body["model"], "small");
     let path = project.run(&["--profile", "work", "config", "path"]).stdout;

@@ -34,9 +34,8 @@ fn commands_do_not_outlive_a_killed_omp() {
     omp.close_input();
     let pid = until("the command", || project.has("pid").then(|| project.read("pid")));
     drop(omp);
-    until("its end", || {
-        project.shell(&format!("ps -o stat= -p {} | grep -v Z || true", pid.trim())).is_empty().then_some(())
-    });
+    let state = || std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).unwrap_or_default();
+    until("its end", || (!state().contains(") S ") && !state().contains(") R ")).then_some(()));
 }
 
 #[test]

@@ -33,6 +33,9 @@ fn app_flags(url: &str) -> [&str; 6] {
 
 #[test]
 fn a_form_is_filled_in_and_sent() {
+    if omp_testkit::lacks("chromium") {
+        return;
+    }
     let (project, url) = shop();
     let results = drive(
         &project,
@@ -62,6 +65,9 @@ fn a_form_is_filled_in_and_sent() {
 
 #[test]
 fn scripts_run_and_dialogs_are_answered() {
+    if omp_testkit::lacks("chromium") {
+        return;
+    }
     let (project, url) = shop();
     let results = drive(
         &project,
@@ -85,6 +91,9 @@ fn scripts_run_and_dialogs_are_answered() {
 
 #[test]
 fn an_app_is_started_and_its_window_taken_over() {
+    if omp_testkit::lacks("chromium") {
+        return;
+    }
     let (project, url) = shop();
     let results = drive(
         &project,

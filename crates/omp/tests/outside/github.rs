@@ -90,6 +90,9 @@ fn create(call: Value) -> String {
 
 #[test]
 fn a_pull_request_is_opened_with_its_details() {
+    if omp_testkit::lacks("gh") {
+        return;
+    }
     let sent = create(json!({
         "op": "pr_create", "title": "--Fix $(login)", "body": "Resolves #1198.", "base": "main",
         "reviewer": ["octocat", "myorg/team-auth"], "label": ["bug"],
@@ -102,12 +105,18 @@ fn a_pull_request_is_opened_with_its_details() {
 
 #[test]
 fn a_draft_is_filled_from_the_commits() {
+    if omp_testkit::lacks("gh") {
+        return;
+    }
     let sent = create(json!({ "op": "pr_create", "fill": true, "draft": true }));
     assert_has(&sent, &[r#""title":"Fix the login""#, "It looped.", r#""draft":true"#]);
 }
 
 #[test]
 fn a_checkout_gets_a_worktree_and_its_commits_go_back_to_the_fork() {
+    if omp_testkit::lacks("gh") {
+        return;
+    }
     let project = repository();
     offer_pull_request(&project);
     let check_out = json!({ "op": "pr_checkout", "pr": 1234 });
@@ -133,6 +142,9 @@ fn a_checkout_gets_a_worktree_and_its_commits_go_back_to_the_fork() {
 
 #[test]
 fn pull_requests_diffs_and_issues_are_read() {
+    if omp_testkit::lacks("gh") {
+        return;
+    }
     let project = repository();
     offer_pull_request(&project);
     let file = |name: &str| json!({ "filename": name, "status": "modified", "patch": format!("@@ -1 +1 @@\n-old\n+new {name}") });
@@ -160,6 +172,9 @@ fn pull_requests_diffs_and_issues_are_read() {
 
 #[test]
 fn a_repository_is_viewed_and_searched() {
+    if omp_testkit::lacks("gh") {
+        return;
+    }
     let project = repository();
     answer(&project, "", json!({ "full_name": "acme/app", "default_branch": "main" }));
     serve(&project, &format!("{API}/repos/acme/app/readme"), "text/plain", "Welcome");
@@ -183,6 +198,9 @@ fn a_repository_is_viewed_and_searched() {
 
 #[test]
 fn a_run_is_watched_until_it_fails() {
+    if omp_testkit::lacks("gh") {
+        return;
+    }
     let project = repository();
     let polls = std::sync::atomic::AtomicUsize::new(0);
     project.model.route(&format!("{API}/repos/acme/app/actions/runs"), move |_| {
