@@ -112,6 +112,9 @@ fn an_app_is_started_and_its_window_taken_over() {
 
 #[tokio::test]
 async fn a_browser_that_was_attached_to_keeps_running_with_its_pages() {
+    if omp_testkit::lacks("chromium") {
+        return;
+    }
     let (project, url) = shop();
     let profile = project.home.join("profile");
     let mut command = Command::new("chromium");
