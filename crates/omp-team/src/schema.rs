@@ -42,8 +42,9 @@ impl Schema {
         let (mut compiled, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
         // With no loader, a `$ref` cannot make it read a file.
         compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
-        let root = compiler.add_resource(NAME, source.clone()).and_then(|()| compiler.compile(NAME, &mut compiled));
-        Ok(Self { root: root.map_err(|error| anyhow!("The output schema is not valid: {error:#}"))?, source, compiled })
+        let invalid = |error| anyhow!("The output schema is not valid: {error:#}");
+        compiler.add_resource(NAME, source.clone()).map_err(invalid)?;
+        Ok(Self { root: compiler.compile(NAME, &mut compiled).map_err(invalid)?, source, compiled })
     }
 
     /// The value if it fits, also if it was sent as JSON text.

@@ -29,9 +29,10 @@ fn max_time_and_max_cost_end_the_run_with_their_own_words() {
 #[test]
 fn commands_do_not_outlive_a_killed_omp() {
     let project = project();
-    project.model.script([bash("trap '' TERM; sleep 300 & echo $! > pid.new; mv pid.new pid; wait")]);
+    project.model.script([bash("trap '' TERM; sleep 300 & echo $! > pid.new; mv pid.new pid; echo started; wait")]);
     let mut omp = project.spawn(&["-p", "--mode", "json", "go"]);
     omp.close_input();
+    omp.expect_type("tool_execution_update");
     let pid = until("the command", || project.has("pid").then(|| project.read("pid")));
     drop(omp);
     let state = || std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).unwrap_or_default();
