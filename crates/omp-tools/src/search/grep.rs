@@ -2,6 +2,7 @@
 
 use super::{
     pattern::Pattern,
+    sketch::Sketches,
     walk::{Filters, Found, Root, Scope, compile_glob},
 };
 use crate::{
@@ -22,11 +23,11 @@ use omp_core::{
 };
 use serde_json::{Value, json};
 use std::{
-    fs::FileType,
-    io,
+    fs::{File, FileType},
+    io::{self, Read},
     path::Path,
     sync::{
-        Arc,
+        Arc, LazyLock,
         atomic::{AtomicUsize, Ordering},
     },
 };
@@ -41,6 +42,9 @@ const MAX_CONTEXT: usize = 50;
 pub struct Grep {
     pub snapshots: Arc<Snapshots>,
 }
+
+/// Of the whole process, since a file is the same to every session and subagent.
+static SKETCHES: LazyLock<Sketches> = LazyLock::new(Sketches::default);
 
 #[async_trait]
 impl Tool for Grep {
@@ -119,7 +123,7 @@ struct Search {
 
 impl Search {
     fn run(&self) -> Result<ToolOutput> {
-        let unreadable = AtomicUsize::new(0);
+        let (unreadable, can_skip_files) = (AtomicUsize::new(0), self.pattern.required.narrows());
         let files = self.scope.find(self.filters, &self.cancel, || {
             let (pattern, unreadable) = (self.pattern.clone(), &unreadable);
             let mut searcher = pattern.searcher().line_number(false).build();
@@ -127,14 +131,18 @@ impl Search {
                 let fits = |only: &GlobMatcher| {
                     only.is_match(path) || path.strip_prefix(&root.path).is_ok_and(|rest| only.is_match(rest))
                 };
-                let mut any = AnyMatch(false);
-                if kind.is_file()
-                    && self.only.as_ref().is_none_or(fits)
-                    && pattern.search_file(&mut searcher, path, &mut any).is_err()
-                {
-                    unreadable.fetch_add(1, Ordering::Relaxed);
+                if !kind.is_file() || !self.only.as_ref().is_none_or(fits) {
+                    return false;
                 }
-                any.0
+                let mut search = |file: &mut dyn Read| {
+                    let mut any = AnyMatch(false);
+                    pattern.search_file(&mut searcher, file, &mut any).map(|()| any.0)
+                };
+                let found = match can_skip_files {
+                    true => SKETCHES.has_match(path, &pattern.required, search),
+                    false => File::open(path).and_then(|mut file| search(&mut file)),
+                };
+                found.inspect_err(|_| _ = unreadable.fetch_add(1, Ordering::Relaxed)).unwrap_or(false)
             }
         })?;
 
@@ -188,7 +196,7 @@ impl Search {
             self.pattern.search_text(&mut searcher, &document.text, &mut rows)?;
             header(&name, self.snapshots.glimpse(&file.path, &document.text))
         } else {
-            self.pattern.search_file(&mut searcher, &file.path, &mut rows)?;
+            self.pattern.search_file(&mut searcher, File::open(&file.path)?, &mut rows)?;
             format!("[{name}]")
         };
         let more = if rows.is_cut {

@@ -3,6 +3,7 @@
 mod glob;
 mod grep;
 mod pattern;
+mod sketch;
 pub mod walk;
 
 pub use glob::Glob;

@@ -1,10 +1,11 @@
 //! A search pattern, on the fastest engine that understands it.
 
+use super::sketch::Required;
 use anyhow::Result;
 use grep_matcher::{Match, Matcher, NoCaptures, NoError};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink};
-use std::{io, path::Path};
+use std::io::{self, Read};
 
 /// The longest line, or for a pattern that spans lines the largest file, that is searched.
 const MAX_HEAP_BYTES: usize = 64 << 20;
@@ -17,6 +18,7 @@ pub struct Pattern {
     spans_lines: bool,
     /// Whether it was no valid regex, and is searched for as plain text.
     pub fell_back_to_text: bool,
+    pub required: Required,
 }
 
 #[derive(Clone)]
@@ -87,7 +89,13 @@ impl Pattern {
             let choices: Vec<&str> = pattern.split('|').filter(|choice| !choice.is_empty()).collect();
             Engine::Automaton(Box::new(builder.fixed_strings(true).build_many(&choices)?))
         };
-        Ok(Self { engine, spans_lines, fell_back_to_text })
+        let required = match engine {
+            Engine::Automaton(_) if !spans_lines && !fell_back_to_text => {
+                Required::of(&if literal { regex_syntax::escape(pattern) } else { regex }, ignore_case)
+            }
+            _ => Required::default(),
+        };
+        Ok(Self { engine, spans_lines, fell_back_to_text, required })
     }
 
     pub fn searcher(&self) -> SearcherBuilder {
@@ -102,12 +110,12 @@ impl Pattern {
     pub fn search_file(
         &self,
         searcher: &mut Searcher,
-        path: &Path,
+        file: impl Read,
         sink: impl Sink<Error = io::Error>,
     ) -> io::Result<()> {
         match &self.engine {
-            Engine::Automaton(matcher) => searcher.search_path(&**matcher, path, sink),
-            Engine::Backtracking(matcher) => searcher.search_path(&**matcher, path, sink),
+            Engine::Automaton(matcher) => searcher.search_reader(&**matcher, file, sink),
+            Engine::Backtracking(matcher) => searcher.search_reader(&**matcher, file, sink),
         }
     }
 

@@ -65,12 +65,16 @@ impl Bench {
         Self { toolbox: Toolbox::new(&workspace, Options::default()), host: Arc::default(), workspace, folder }
     }
 
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
     pub fn put(&self, name: &str, content: impl AsRef<[u8]>) {
-        omp_core::fs::write_atomic(&self.folder.path().join(name), content.as_ref()).unwrap();
+        omp_core::fs::write_atomic(&self.path(name), content.as_ref()).unwrap();
     }
 
     pub fn bytes(&self, name: &str) -> Vec<u8> {
-        std::fs::read(self.folder.path().join(name)).unwrap()
+        std::fs::read(self.path(name)).unwrap()
     }
 
     /// What the model would see; `Err` for an error result.

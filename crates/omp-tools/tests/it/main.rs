@@ -2,4 +2,5 @@ mod bench;
 mod edit;
 mod files;
 mod properties;
+mod search;
 mod shell;

@@ -1,0 +1,146 @@
+//! Which three-byte runs each searched file holds, so that later searches open only the files that could match.
+
+use parking_lot::RwLock;
+use regex_syntax::hir::{Hir, HirKind, literal::Extractor};
+use std::{
+    collections::HashMap,
+    fs::{File, Metadata},
+    io::{self, Read},
+    os::unix::fs::MetadataExt,
+    path::Path,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    time::{Duration, SystemTime},
+};
+
+const MAX_KEPT_BYTES: usize = 64 << 20;
+const ENTRY_BYTES: usize = 100;
+const MAX_SKETCH_BITS: u64 = 1 << 18;
+const MAX_PATTERN_PARTS: usize = 16;
+/// A file that changed more recently could change again within one tick of a coarse clock, and keep its stamp.
+const SETTLING_TIME: Duration = Duration::from_secs(3);
+
+/// Sketches by device and inode.
+#[derive(Default)]
+pub struct Sketches {
+    by_file: RwLock<HashMap<(u64, u64), Sketch>>,
+    kept_bytes: AtomicUsize,
+}
+
+struct Sketch {
+    stamp: Stamp,
+    bits: Box<[u64]>,
+}
+
+/// The change time is the kernel's own: no program can set it back.
+type Stamp = (u64, i64, i64);
+
+fn stamp(metadata: &Metadata) -> Stamp {
+    (metadata.len(), metadata.ctime(), metadata.ctime_nsec())
+}
+
+/// The word and the bit that stand for the last three bytes of `window`, in a power of two of words.
+fn place(window: u32, words: usize) -> (usize, u64) {
+    let hash = (window << 8 | 0x2020_2000).wrapping_mul(0x9E37_79B1) >> 14;
+    ((hash >> 6) as usize & (words - 1), 1 << (hash & 63))
+}
+
+/// What every match of a pattern holds: from each list, one of its texts.
+#[derive(Clone, Default)]
+pub struct Required(Vec<Vec<Vec<u8>>>);
+
+impl Required {
+    pub fn of(regex: &str, ignore_case: bool) -> Self {
+        let mut parser = regex_syntax::ParserBuilder::new().utf8(false).case_insensitive(ignore_case).build();
+        let Ok(whole) = parser.parse(regex) else { return Self::default() };
+        let parts = match whole.kind() {
+            HirKind::Concat(parts) => parts,
+            _ => std::slice::from_ref(&whole),
+        };
+        let starts_of_tail = |from| {
+            let starts = Extractor::new().extract(&Hir::concat(parts[from..].to_vec()));
+            Some(starts.literals()?.iter().map(|literal| literal.as_bytes().to_vec()).collect())
+        };
+        Self((0..parts.len().min(MAX_PATTERN_PARTS)).filter_map(starts_of_tail).collect())
+    }
+
+    pub fn narrows(&self) -> bool {
+        self.0.iter().any(|texts| texts.iter().all(|text| text.len() >= 3))
+    }
+
+    fn could_be_in(&self, bits: &[u64]) -> bool {
+        let holds = |run: &[u8]| {
+            let (word, bit) = place(u32::from_be_bytes([0, run[0], run[1], run[2]]), bits.len());
+            bits[word] & bit != 0
+        };
+        self.0.iter().all(|texts| texts.iter().any(|text| text.windows(3).all(holds)))
+    }
+}
+
+impl Sketches {
+    /// Whether `search` finds a match in the file. It must read to the end, or to a NUL byte, unless it finds one.
+    pub fn has_match(
+        &self,
+        path: &Path,
+        required: &Required,
+        search: impl FnOnce(&mut dyn Read) -> io::Result<bool>,
+    ) -> io::Result<bool> {
+        if let Some(could_match) = self.recall(&path.metadata()?, required) {
+            return Ok(could_match && search(&mut File::open(path)?)?);
+        }
+        let mut file = File::open(path)?;
+        let metadata = file.metadata()?;
+        let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(metadata.ctime().unsigned_abs());
+        let is_settled = changed.elapsed().is_ok_and(|age| age > SETTLING_TIME);
+        // Files that the kernel makes up as they are read have no blocks, and change under one stamp.
+        if !is_settled || metadata.blocks() == 0 || self.kept_bytes.load(Relaxed) > MAX_KEPT_BYTES {
+            return search(&mut file);
+        }
+        let words = (metadata.len() / 2).clamp(512, MAX_SKETCH_BITS).next_power_of_two() as usize / 64;
+        let mut reader = Sketching { file, bits: vec![0; words].into(), window: 0, is_first: true, is_done: false };
+        let found = search(&mut reader)?;
+        if !found {
+            self.kept_bytes.fetch_add(words * 8 + ENTRY_BYTES, Relaxed);
+            let sketch = Sketch { stamp: stamp(&metadata), bits: reader.bits };
+            self.by_file.write().insert((metadata.dev(), metadata.ino()), sketch);
+        }
+        Ok(found)
+    }
+
+    /// Whether the file could match, if its sketch is current.
+    fn recall(&self, metadata: &Metadata, required: &Required) -> Option<bool> {
+        let by_file = self.by_file.read();
+        let sketch = by_file.get(&(metadata.dev(), metadata.ino()))?;
+        (sketch.stamp == stamp(metadata)).then(|| required.could_be_in(&sketch.bits))
+    }
+}
+
+struct Sketching {
+    file: File,
+    bits: Box<[u64]>,
+    window: u32,
+    is_first: bool,
+    is_done: bool,
+}
+
+impl Read for Sketching {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.file.read(buffer)?;
+        let bytes = &buffer[..length];
+        // What follows a byte order mark is searched as other bytes than these, so it could hold anything.
+        if std::mem::take(&mut self.is_first) && bytes.first().is_some_and(|first| [0xEF, 0xFE, 0xFF].contains(first)) {
+            self.bits.fill(u64::MAX);
+            self.is_done = true;
+        }
+        if !self.is_done {
+            let text = &bytes[..memchr::memchr(0, bytes).unwrap_or(length)];
+            let (bits, mut window) = (&mut self.bits[..], self.window);
+            for byte in text {
+                window = window << 8 | u32::from(*byte);
+                let (word, bit) = place(window, bits.len());
+                bits[word] |= bit;
+            }
+            (self.window, self.is_done) = (window, text.len() < length);
+        }
+        Ok(length)
+    }
+}

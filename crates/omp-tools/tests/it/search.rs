@@ -1,0 +1,39 @@
+//! What `grep` remembers between searches never changes what it finds.
+
+use crate::bench::Bench;
+use proptest::{prelude::*, strategy::ValueTree, test_runner::TestRunner};
+use serde_json::json;
+use std::time::Duration;
+
+#[tokio::test]
+async fn repeated_searches_find_what_a_fresh_one_does() {
+    let (bench, mut runner) = (Bench::new(), TestRunner::deterministic());
+    let mut sample = |regex: &str| regex.new_tree(&mut runner).unwrap().current();
+    for n in 0..40 {
+        bench.put(&format!("f{n}"), sample("([abkKé\u{212a}_.]{0,12}\r?\n){1,4}"));
+    }
+    bench
+        .put("utf16", [0xFF, 0xFE].into_iter().chain("kabak\n".bytes().flat_map(|byte| [byte, 0])).collect::<Vec<_>>());
+    bench.put("long", format!("{}across\n", "x".repeat((64 << 10) - 3)));
+    bench.put("changes", "before\n");
+    // Only files that have been left alone for a while are remembered.
+    tokio::time::sleep(Duration::from_millis(3100)).await;
+    let grep =
+        async |pattern: &str, case: bool| bench.call("grep", json!({"pattern": pattern, "case": case})).await.unwrap();
+    assert_eq!(grep("nowhere", true).await, "No matches found");
+
+    let piece = r"([abké_]{1,4}|\\w|\\\.|\.|\[ak\]|\(abk\|k_a\)|\(kab\)\?|[ab][*+?])";
+    for round in 0..200 {
+        let (pattern, case) = (sample(&format!("{piece}{{1,3}}[abk]{{3}}")), round % 2 == 0);
+        // A choice that never matches, and has no text to look for, has every file read.
+        assert_eq!(grep(&pattern, case).await, grep(&format!(r"{pattern}|\b\B"), case).await, "{pattern}");
+    }
+    assert!(grep("kabak", true).await.contains("[utf16"));
+    assert!(grep("across", true).await.contains("[long"));
+
+    let file = std::fs::File::options().write(true).open(bench.path("changes")).unwrap();
+    let modified = file.metadata().unwrap().modified().unwrap();
+    std::io::Write::write_all(&mut &file, b"behind").unwrap();
+    file.set_modified(modified).unwrap();
+    assert!(grep("behind", true).await.contains("*1:behind"));
+}
