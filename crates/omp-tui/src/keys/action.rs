@@ -57,6 +57,7 @@ actions! {
         PasteRaw "app.clipboard.pasteTextRaw" "Ctrl+Shift+V Alt+Shift+V" "Paste text without collapsing it",
         CopyLine "app.clipboard.copyLine" "Alt+Shift+L" "Copy the current line",
         CopyDraft "app.clipboard.copyPrompt" "Alt+Shift+C" "Copy the draft",
+        Dictate "app.stt.toggle" "Alt+H" "Start or finish dictating",
         Redraw "app.display.reset" "Alt+L Ctrl+L" "Redraw",
     }
     Editor {

@@ -11,6 +11,7 @@ pub mod providers;
 mod search;
 mod sessions;
 mod setup;
+pub mod speech;
 mod stats;
 mod trust;
 mod undo;
@@ -26,7 +27,7 @@ use anyhow::{Result, bail};
 use clap::{CommandFactory, Subcommand};
 use omp_core::{Config, Content, tool::ToolHost};
 use omp_sdk::{Agent, Options};
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -59,6 +60,8 @@ pub enum Command {
     Search(search::Args),
     /// Install an optional component
     Setup(setup::Args),
+    /// Print what is said in an audio file
+    Transcribe { file: PathBuf },
     /// Show tokens, cost and cache rate by day, model and project
     Stats(stats::Args),
     /// Find stored images that no session refers to
@@ -95,6 +98,10 @@ pub async fn run(command: Command, args: &RunArgs) -> Result<()> {
         Command::Commit(args) => commit::run(args, options).await,
         Command::Search(args) => search::run(args, options).await,
         Command::Setup(args) => setup::run(args, &options).await,
+        Command::Transcribe { file } => {
+            let config = load_config(&options)?;
+            exit::say(speech::Transcriber::find(&config)?.transcribe(&config.cwd.join(file)).await?)
+        }
         Command::Stats(args) => stats::run(args, &options),
         Command::Gc { apply } => sessions::collect_garbage(&options, apply),
         Command::Completions { shell } => {

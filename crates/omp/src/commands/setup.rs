@@ -10,6 +10,8 @@ enum Component {
     Python,
     /// The runtime of TypeScript extensions
     Js,
+    /// The model for speech to text
+    Stt,
 }
 
 #[derive(clap::Args)]
@@ -25,5 +27,6 @@ pub async fn run(args: Args, options: &Options) -> Result<()> {
     say(match args.component {
         Component::Python => omp_eval::setup_python(&config, args.check).await?,
         Component::Js => omp_extensions::setup_js(&config, args.check).await?,
+        Component::Stt => super::speech::setup(&config, args.check).await?,
     })
 }

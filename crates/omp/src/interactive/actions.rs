@@ -76,6 +76,11 @@ impl App {
     }
 
     async fn act(&mut self, action: Action, twice: bool) -> Result<()> {
+        if action == Action::Interrupt && self.dictation.is_some() {
+            self.last_action = None;
+            self.discard_dictation().await;
+            return Ok(());
+        }
         if action == Action::Interrupt || action == Action::Clear && self.may_interrupt(action) {
             self.agent.extensions().interrupt();
         }
@@ -151,6 +156,10 @@ impl App {
             Action::PasteImage | Action::PasteRaw => self.paste_from_clipboard(action == Action::PasteRaw).await,
             Action::CopyLine => self.copy(self.composer.editor.current_line().to_owned()),
             Action::CopyDraft => self.copy(self.composer.expanded()),
+            Action::Dictate => {
+                let toggled = self.toggle_dictation();
+                self.report_failure(toggled);
+            }
             Action::Redraw => self.restyle(None),
             _ => {}
         }

@@ -3,6 +3,7 @@
 use super::activity::Activity;
 use super::composer::Composer;
 use super::dialog::Dialog;
+use super::dictation::Dictation;
 use super::look::{self, Look};
 use super::remote::{Job, Remote};
 use super::status::{self, Status};
@@ -38,6 +39,7 @@ pub struct App {
     /// Only the first is shown.
     pub dialogs: Vec<Dialog>,
     pub panels: Panels,
+    pub dictation: Option<Dictation>,
     /// The theme that an extension has chosen for this run.
     pub given_theme: Option<String>,
     /// The event that an extension is drawing.
@@ -82,6 +84,7 @@ impl App {
             status: Status::new(&config),
             dialogs: Vec::new(),
             panels: Panels::default(),
+            dictation: None,
             given_theme: None,
             held: None,
             activity: Activity::default(),

@@ -13,6 +13,7 @@ mod completion;
 mod composer;
 mod desktop;
 mod dialog;
+mod dictation;
 mod events;
 mod git;
 mod history;
@@ -100,6 +101,7 @@ impl App {
     async fn leave(mut self, mut events: Events) -> Result<()> {
         self.dialogs.clear();
         self.own_commands.cancel();
+        self.discard_dictation().await;
         self.held.take().into_iter().for_each(|event| self.event(event));
         self.keep_in_history();
         let agent = self.agent.clone();

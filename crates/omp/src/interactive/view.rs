@@ -98,6 +98,7 @@ impl App {
             draft.rows[row] = draft.rows[row].with_cursor_at(column);
         }
         frame.append(draft);
+        frame.rows.extend(self.dictation_row());
         frame.rows.extend(self.panels.rows(Place::BelowEditor, height / 4, layout));
         match &self.flash {
             _ if !completions.is_empty() => frame.rows.extend(completions),

@@ -6,5 +6,6 @@ mod emulator;
 mod extensions;
 mod keys;
 mod lifecycle;
+mod speech;
 mod subagents;
 mod transcript;
