@@ -70,6 +70,7 @@ impl Agent {
         let stored_secrets = Arc::new(StoredSecrets::default());
         session.add_hook(stored_secrets.clone());
         session.add_hook(Arc::new(Mentions));
+        session.workspace().add_scheme("omp", Arc::new(crate::manual::Manual));
         omp_memory::attach(&session);
         omp_web::attach(&session);
         omp_browser::attach(&session);

@@ -20,6 +20,7 @@ mod equipment;
 mod function_tool;
 mod images;
 mod inventory;
+mod manual;
 mod mentions;
 mod options;
 mod sharing;

@@ -99,3 +99,14 @@ fn doctor_names_each_problem_and_passes_a_sound_set_up() {
         "{done:?}"
     );
 }
+
+#[test]
+fn the_model_reads_the_manual() {
+    let project = crate::project();
+    project.model.script([crate::read("omp://"), crate::read("omp://undo.md#cost"), crate::read("omp://nothing.md")]);
+    project.run(&["-p", "How do I undo?"]);
+    let results = project.model.last().results();
+    assert!(results[0].contains("omp://undo.md: What is covered; "), "{results:?}");
+    assert!(results[1].contains("# Undo"), "{results:?}");
+    assert!(results[2].contains("no page nothing.md"), "{results:?}");
+}
