@@ -1,7 +1,7 @@
 //! `todo`: the model's task list. Its state is the `details` of the last result, so it follows the session's branch.
 
 use crate::args::Args;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
 use omp_core::{
     Tool, ToolContext, ToolOutput, ToolSpec, Workspace,
@@ -113,6 +113,7 @@ fn change(phases: &mut [Phase], op: &str, args: Args<'_>) -> Result<()> {
     };
     let exists = phases.iter().any(|phase| phase.tasks.iter().any(|task| is_target(&phase.name, &task.content)));
     if !exists && let Some(name) = task.or(phase) {
+        ensure!(!phases.is_empty(), "There is no list yet. Start one with `init`.");
         bail!("`{name}` is not on the list. Copy the text from it:\n{}", render(phases));
     }
     for Phase { name, tasks } in phases {

@@ -28,7 +28,7 @@ pub struct Sketches {
 
 struct Sketch {
     stamp: Stamp,
-    bits: Box<[u64]>,
+    bits: Box<[u8]>,
 }
 
 /// The change time is the kernel's own: no program can set it back.
@@ -38,10 +38,9 @@ fn stamp(metadata: &Metadata) -> Stamp {
     (metadata.len(), metadata.ctime(), metadata.ctime_nsec())
 }
 
-/// The word and the bit that stand for the last three bytes of `window`, in a power of two of words.
-fn place(window: u32, words: usize) -> (usize, u64) {
-    let hash = (window << 8 | 0x2020_2000).wrapping_mul(0x9E37_79B1) >> 14;
-    ((hash >> 6) as usize & (words - 1), 1 << (hash & 63))
+/// Which of a power of two of slots stands for the last three bytes of `window`, whatever their letter case.
+fn slot(window: u32, slots: usize) -> usize {
+    ((window << 8 | 0x2020_2000).wrapping_mul(0x9E37_79B1) >> 14) as usize & (slots - 1)
 }
 
 /// What every match of a pattern holds: from each list, one of its texts.
@@ -67,10 +66,10 @@ impl Required {
         self.0.iter().any(|texts| texts.iter().all(|text| text.len() >= 3))
     }
 
-    fn could_be_in(&self, bits: &[u64]) -> bool {
+    fn could_be_in(&self, bits: &[u8]) -> bool {
         let holds = |run: &[u8]| {
-            let (word, bit) = place(u32::from_be_bytes([0, run[0], run[1], run[2]]), bits.len());
-            bits[word] & bit != 0
+            let slot = slot(u32::from_be_bytes([0, run[0], run[1], run[2]]), bits.len() * 8);
+            bits[slot / 8] >> (slot % 8) & 1 == 1
         };
         self.0.iter().all(|texts| texts.iter().any(|text| text.windows(3).all(holds)))
     }
@@ -95,12 +94,13 @@ impl Sketches {
         if !is_settled || metadata.blocks() == 0 || self.kept_bytes.load(Relaxed) > MAX_KEPT_BYTES {
             return search(&mut file);
         }
-        let words = (metadata.len() / 2).clamp(512, MAX_SKETCH_BITS).next_power_of_two() as usize / 64;
-        let mut reader = Sketching { file, bits: vec![0; words].into(), window: 0, is_first: true, is_done: false };
+        let slots = (metadata.len() / 2).clamp(512, MAX_SKETCH_BITS).next_power_of_two() as usize;
+        let mut reader = Sketching { file, seen: vec![false; slots], window: 0, is_first: true, is_done: false };
         let found = search(&mut reader)?;
         if !found {
-            self.kept_bytes.fetch_add(words * 8 + ENTRY_BYTES, Relaxed);
-            let sketch = Sketch { stamp: stamp(&metadata), bits: reader.bits };
+            self.kept_bytes.fetch_add(slots / 8 + ENTRY_BYTES, Relaxed);
+            let pack = |eight: &[bool; 8]| eight.iter().rfold(0, |byte, seen| byte << 1 | u8::from(*seen));
+            let sketch = Sketch { stamp: stamp(&metadata), bits: reader.seen.as_chunks().0.iter().map(pack).collect() };
             self.by_file.write().insert((metadata.dev(), metadata.ino()), sketch);
         }
         Ok(found)
@@ -114,12 +114,30 @@ impl Sketches {
     }
 }
 
+/// Notes the runs in what is read through it.
 struct Sketching {
     file: File,
-    bits: Box<[u64]>,
+    seen: Vec<bool>,
     window: u32,
     is_first: bool,
     is_done: bool,
+}
+
+/// Returns the window after `text`.
+fn note_runs(text: &[u8], mut window: u32, seen: &mut [bool]) -> u32 {
+    assert!(!seen.is_empty());
+    let mut note = |byte: u8| {
+        window = window << 8 | u32::from(byte);
+        seen[slot(window, seen.len())] = true;
+    };
+    // One load for many stores is three times as fast where the processor makes each load wait for earlier stores.
+    let (blocks, rest) = text.as_chunks();
+    for block in blocks {
+        let block = u128::from_le_bytes(*block);
+        (0..16).for_each(|nth| note((block >> (8 * nth)) as u8));
+    }
+    rest.iter().copied().for_each(note);
+    window
 }
 
 impl Read for Sketching {
@@ -128,18 +146,13 @@ impl Read for Sketching {
         let bytes = &buffer[..length];
         // What follows a byte order mark is searched as other bytes than these, so it could hold anything.
         if std::mem::take(&mut self.is_first) && bytes.first().is_some_and(|first| [0xEF, 0xFE, 0xFF].contains(first)) {
-            self.bits.fill(u64::MAX);
+            self.seen.fill(true);
             self.is_done = true;
         }
         if !self.is_done {
             let text = &bytes[..memchr::memchr(0, bytes).unwrap_or(length)];
-            let (bits, mut window) = (&mut self.bits[..], self.window);
-            for byte in text {
-                window = window << 8 | u32::from(*byte);
-                let (word, bit) = place(window, bits.len());
-                bits[word] |= bit;
-            }
-            (self.window, self.is_done) = (window, text.len() < length);
+            self.window = note_runs(text, self.window, &mut self.seen);
+            self.is_done = text.len() < length;
         }
         Ok(length)
     }
