@@ -38,7 +38,7 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
         Ok(bytes)
     };
     match read() {
-        Ok(bytes) => Ok(Some(crate::text::unix_newlines(&crate::text::decode(&bytes)).into_owned())),
+        Ok(bytes) => Ok(Some(crate::text::decode_lines(&bytes))),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         Err(error) => Err(error).with_context(|| format!("Cannot read {}", path.display())),
     }

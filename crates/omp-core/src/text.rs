@@ -32,6 +32,12 @@ pub fn unix_newlines(text: &str) -> Cow<'_, str> {
     if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text.into() }
 }
 
+/// A file's text with `\n` at its line ends, be they LF, CRLF or, throughout, CR.
+pub fn decode_lines(bytes: &[u8]) -> String {
+    let text = decode(bytes);
+    if text.contains('\n') { unix_newlines(&text).into_owned() } else { text.replace('\r', "\n") }
+}
+
 /// At most the first `bytes` bytes, in whole characters.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]

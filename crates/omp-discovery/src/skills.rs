@@ -102,7 +102,7 @@ fn read_head(path: &Path) -> Result<Option<String>> {
     if partial {
         bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').unwrap_or(0));
     }
-    let head = text::unix_newlines(&text::decode(&bytes)).into_owned();
+    let head = text::decode_lines(&bytes);
     if partial && (head.is_empty() || Document::parse(&head).unclosed) {
         return fs::read_text(path);
     }

@@ -25,7 +25,8 @@ impl Scheme for Manual {
             return Ok(Resource::Text(contents()));
         }
         let found = PAGES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-        let (_, text) = found.with_context(|| format!("The manual has no page {page}. Read omp:// for its contents."))?;
+        let (_, text) =
+            found.with_context(|| format!("The manual has no page {page}. Read omp:// for its contents."))?;
         Ok(Resource::Text((*text).to_owned()))
     }
 }

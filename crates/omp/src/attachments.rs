@@ -18,7 +18,7 @@ fn content(name: &str, bytes: Vec<u8>, wrap: impl FnOnce(&str) -> String) -> Res
     if text::is_binary(&bytes) {
         bail!("{name} is neither text nor an image");
     }
-    Ok(Content::text(wrap(text::unix_newlines(&text::decode(&bytes)).trim_end())))
+    Ok(Content::text(wrap(text::decode_lines(&bytes).trim_end())))
 }
 
 fn attach(config: &Config, path: &str) -> Result<Content> {

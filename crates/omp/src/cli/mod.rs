@@ -35,7 +35,6 @@ const UNSUPPORTED: &[&str] = &[
     "ssh",
     "tiny-models",
     "ttsr",
-    "update",
     "usage",
     "worktree",
 ];

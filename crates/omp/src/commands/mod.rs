@@ -15,6 +15,7 @@ pub mod speech;
 mod stats;
 mod trust;
 mod undo;
+mod update;
 
 pub use sessions::export;
 pub use trust::ask_for_trust;
@@ -70,6 +71,8 @@ pub enum Command {
         #[arg(long)]
         apply: bool,
     },
+    /// Build omp again from the repository or folder that `cargo install` took it from
+    Update,
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -94,6 +97,7 @@ pub async fn run(command: Command, args: &RunArgs) -> Result<()> {
         Command::Read { path } => read(options, &path).await,
         Command::Trust(args) => trust::run(args, &options),
         Command::Undo(args) => undo::run(args, &options).await,
+        Command::Update => update::run(),
         Command::Doctor => doctor::run(options).await,
         Command::Commit(args) => commit::run(args, options).await,
         Command::Search(args) => search::run(args, options).await,

@@ -38,7 +38,7 @@ pub async fn clipboard_png(config: &Config) -> Option<Vec<u8>> {
 }
 
 pub async fn clipboard_text(config: &Config) -> Option<String> {
-    Some(omp_core::text::unix_newlines(&omp_core::text::decode(&read(config, PASTE_TEXT).await?)).into_owned())
+    Some(omp_core::text::decode_lines(&read(config, PASTE_TEXT).await?))
 }
 
 /// Copies with the desktop's tool, if there is one, for terminals that ignore the request to copy.

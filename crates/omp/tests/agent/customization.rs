@@ -110,3 +110,13 @@ fn the_model_reads_the_manual() {
     assert!(results[1].contains("# Undo"), "{results:?}");
     assert!(results[2].contains("no page nothing.md"), "{results:?}");
 }
+
+#[test]
+fn a_skill_is_found_whatever_its_line_ends() {
+    for ending in ["\n", "\r\n", "\r"] {
+        let project = crate::project();
+        project.write(".omp/skills/tidy/SKILL.md", "---\ndescription: TIDIES UP\n---\nSteps.\n".replace('\n', ending));
+        project.run(&["-p", "hello"]);
+        assert!(project.model.last().body.to_string().contains("TIDIES UP"), "{ending:?}");
+    }
+}

@@ -10,6 +10,7 @@ mod safety;
 mod sessions;
 mod subagents;
 mod undo;
+mod update;
 
 use omp_testkit::{Project, Reply, Request};
 use serde_json::{Value, json};

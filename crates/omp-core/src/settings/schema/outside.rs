@@ -26,4 +26,6 @@ settings! {
     BROWSER_HEADLESS: bool = "browser.headless", Boolean, "true", Anywhere, "Launch it without a window";
     GITHUB_ENABLED: bool = "github.enabled", Boolean, "true", Tightening(only_off),
         "Offer the `github` tool, and let `read` take pr:// and issue://";
+    STT_MODEL_NAME: String = "stt.modelName", Text, r#""base""#, Anywhere, "The Whisper model for speech: tiny, base or small";
+    STT_LANGUAGE: String = "stt.language", Text, r#""en""#, Anywhere, "The language that you speak, such as en or de";
 }

@@ -8,17 +8,12 @@ pub use recorder::Recorder;
 use crate::exit;
 use anyhow::{Context, Result, ensure};
 use model::Model;
-use omp_core::{Config, process};
+use omp_core::{Config, process, settings};
 use std::path::{Path, PathBuf};
 use std::{process::Command, time::Duration};
 
 const ENGINE: &str = "omp-stt";
 const TIME_LIMIT: Duration = Duration::from_secs(6 * 60 * 60);
-
-fn setting(config: &Config, key: &str, default: &str) -> String {
-    let value = config.settings.value(key);
-    value.as_ref().and_then(|value| value.as_str()).unwrap_or(default).trim().to_lowercase()
-}
 
 fn find_engine(config: &Config) -> Result<PathBuf> {
     let beside = || Some(std::env::current_exe().ok()?.with_file_name(ENGINE)).filter(|path| path.is_file());
@@ -39,7 +34,8 @@ impl Transcriber {
     pub fn find(config: &Config) -> Result<Self> {
         let model = Model::chosen(config)?;
         ensure!(model.is_installed(), "The speech model {} is not installed. Run `omp setup stt`.", model.name);
-        Ok(Self { engine: find_engine(config)?, model: model.folder, language: setting(config, "stt.language", "en") })
+        let language = config.settings.get(&settings::STT_LANGUAGE).trim().to_lowercase();
+        Ok(Self { engine: find_engine(config)?, model: model.folder, language })
     }
 
     pub async fn transcribe(&self, file: &Path) -> Result<String> {

@@ -22,7 +22,7 @@ pub struct Model {
 
 impl Model {
     pub fn chosen(config: &Config) -> Result<Self> {
-        let size = super::setting(config, "stt.modelName", "base");
+        let size = config.settings.get(&omp_core::settings::STT_MODEL_NAME).trim().to_lowercase();
         ensure!(SIZES.contains(&size.as_str()), "stt.modelName is `{size}`. Set it to one of: {}.", SIZES.join(", "));
         let name = format!("whisper-{size}");
         Ok(Self { folder: config.paths.root.join("stt").join(&name), name })
