@@ -57,6 +57,21 @@ pub fn normalize(path: &Path) -> PathBuf {
     clean
 }
 
+/// Whether one look shows that no part of `path` is a link. Resolving a path costs a system call for each part.
+pub fn is_known_free_of_links(path: &Path) -> bool {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{CWD, Mode, ResolveFlags, openat2};
+        let opened = openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS);
+        matches!(opened, Ok(_) | Err(rustix::io::Errno::NOENT))
+    }
+    #[cfg(not(target_os = "linux"))]
+    {
+        let _ = path;
+        false
+    }
+}
+
 /// The path with links resolved, also where its end does not exist yet or is a dangling link.
 pub fn real_path(path: &Path) -> PathBuf {
     fn resolve(path: &Path, links_left: usize) -> PathBuf {
@@ -72,7 +87,8 @@ pub fn real_path(path: &Path) -> PathBuf {
             _ => normalize(&parent.join(last)),
         }
     }
-    resolve(path, MAX_LINK_DEPTH)
+    let is_direct = path.is_absolute() && path.components().all(|part| part != Component::ParentDir);
+    if is_direct && is_known_free_of_links(path) { normalize(path) } else { resolve(path, MAX_LINK_DEPTH) }
 }
 
 /// The nearest folder at or above `dir` that holds `.git`.

@@ -93,15 +93,33 @@ pub fn parse_duration(text: &str) -> anyhow::Result<Duration> {
     duration.ok_or_else(|| anyhow::anyhow!("`{text}` is not a duration; write it like 600, 90s, 10m or 2h"))
 }
 
+/// The lines in `text`; the last one needs no end.
+pub fn line_count(text: &str) -> usize {
+    memchr::memchr_iter(b'\n', text.as_bytes()).count() + usize::from(!text.is_empty() && !text.ends_with('\n'))
+}
+
+/// The lengths of what two texts share at their start and, beyond that, at their end.
+pub fn common_ends(a: &str, b: &str) -> (usize, usize) {
+    const BLOCK: usize = 256;
+    fn same<T: PartialEq>(a: impl Iterator<Item = T>, b: impl Iterator<Item = T>) -> usize {
+        a.zip(b).take_while(|(a, b)| a == b).count()
+    }
+    let (x, y) = (a.as_bytes(), b.as_bytes());
+    let blocks = same(x.chunks_exact(BLOCK), y.chunks_exact(BLOCK)) * BLOCK;
+    let start = a.floor_char_boundary(blocks + same(x[blocks..].iter(), y[blocks..].iter()));
+    let (x, y) = (&x[start..], &y[start..]);
+    let blocks = same(x.rchunks_exact(BLOCK), y.rchunks_exact(BLOCK)) * BLOCK;
+    let end = blocks + same(x.iter().rev().skip(blocks), y.iter().rev().skip(blocks));
+    (start, a.len() - a.ceil_char_boundary(a.len() - end))
+}
+
 /// The hunks of a unified diff with three lines of context.
 pub fn unified_diff(before: &str, after: &str) -> String {
     const CONTEXT: usize = 3;
     // Most edits touch a few lines of a long file, so only the part between the common ends is compared.
     let (old, new) = (before.as_bytes(), after.as_bytes());
-    let same_start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let (same_start, same_end) = common_ends(before, after);
     let start = memchr::memrchr_iter(b'\n', &old[..same_start]).nth(CONTEXT).map_or(0, |at| at + 1);
-    let same_end =
-        old[same_start..].iter().rev().zip(new[same_start..].iter().rev()).take_while(|(a, b)| a == b).count();
     let common_end = &old[old.len() - same_end..];
     let spared = memchr::memchr_iter(b'\n', common_end).nth(CONTEXT).map_or(0, |at| same_end - at - 1);
     let skipped = memchr::memchr_iter(b'\n', &old[..start]).count();
@@ -130,6 +148,16 @@ mod tests {
         let before: String = (1..=100).map(|n| format!("{n}\n")).collect();
         let diff = unified_diff(&before, &before.replace("\n50\n", "\nfifty\n"));
         assert_eq!(diff, "@@ -47,7 +47,7 @@\n 47\n 48\n 49\n-50\n+fifty\n 51\n 52\n 53\n");
+    }
+
+    #[test]
+    fn common_ends_are_exact_around_block_edges() {
+        for (start, end) in [(0, 0), (255, 1), (256, 256), (257, 600), (700, 255)] {
+            let around = |middle| format!("{}{middle}{}", "s".repeat(start), "e".repeat(end));
+            // These two share their first byte.
+            assert_eq!(common_ends(&around("é"), &around("è")), (start, end));
+        }
+        assert_eq!(common_ends(&"a".repeat(600), &"a".repeat(900)), (600, 0));
     }
 
     #[test]

@@ -2,7 +2,8 @@
 
 use crate::language;
 use ast_grep_language::SupportLang;
-use omp_tools::{Grammars, kit::common_ends};
+use omp_core::text::common_ends;
+use omp_tools::Grammars;
 use std::path::Path;
 use tree_sitter::{Node, Tree};
 

@@ -2,8 +2,12 @@
 
 use anyhow::{Context, Result, bail};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-use omp_core::text;
-use std::{borrow::Cow, ops::Range, sync::Arc};
+use omp_core::text::{self, common_ends};
+use std::{
+    borrow::Cow,
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 pub struct Document {
     pub bytes: Vec<u8>,
@@ -14,8 +18,7 @@ pub struct Document {
     bom: usize,
     /// Whether `text` is the very bytes after the BOM.
     is_verbatim: bool,
-    /// Where each line starts in `text`, and then where the text ends.
-    starts: Vec<usize>,
+    starts: OnceLock<Vec<usize>>,
 }
 
 /// New text, line ends included, for a span of [`Document::text`].
@@ -28,13 +31,6 @@ pub struct Splice {
 pub struct LineEdit {
     pub range: Range<usize>,
     pub lines: Vec<String>,
-}
-
-/// The lengths of what two texts share at their start and, beyond that, at their end.
-pub fn common_ends(a: &str, b: &str) -> (usize, usize) {
-    let start = a.floor_char_boundary(a.bytes().zip(b.bytes()).take_while(|(x, y)| x == y).count());
-    let same = a[start..].bytes().rev().zip(b[start..].bytes().rev()).take_while(|(x, y)| x == y).count();
-    (start, a.len() - a.ceil_char_boundary(a.len() - same))
 }
 
 impl Document {
@@ -50,12 +46,19 @@ impl Document {
         let (decoded, _) = encoding.decode_without_bom_handling(&bytes[bom..]);
         let is_verbatim = matches!(decoded, Cow::Borrowed(_));
         let text = Arc::<str>::from(decoded);
-        let mut starts = vec![0];
-        starts.extend(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1));
-        if starts.last() != Some(&text.len()) {
-            starts.push(text.len());
-        }
-        Self { bytes, text, is_binary: false, encoding, bom, is_verbatim, starts }
+        Self { bytes, text, is_binary: false, encoding, bom, is_verbatim, starts: OnceLock::new() }
+    }
+
+    /// Where each line starts in `text`, and then where the text ends.
+    fn starts(&self) -> &[usize] {
+        self.starts.get_or_init(|| {
+            let mut starts = vec![0];
+            starts.extend(memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|at| at + 1));
+            if starts.last() != Some(&self.text.len()) {
+                starts.push(self.text.len());
+            }
+            starts
+        })
     }
 
     /// The text that a later read will see: a legacy encoding is a guess, which a change can sway.
@@ -64,17 +67,17 @@ impl Document {
     }
 
     pub fn line_count(&self) -> usize {
-        self.starts.len() - 1
+        self.starts().len() - 1
     }
 
     /// The index of the line that holds `offset`.
     pub fn line_at(&self, offset: usize) -> usize {
-        self.starts.partition_point(|start| *start <= offset) - 1
+        self.starts().partition_point(|start| *start <= offset) - 1
     }
 
     /// The end that a new line gets at line `index`: that line's own, or else that of the last line that has one.
     pub fn ending_at(&self, index: usize) -> &'static str {
-        let end = self.starts[(index + 1).min(self.line_count())];
+        let end = self.starts()[(index + 1).min(self.line_count())];
         match self.text[..end].rfind('\n') {
             Some(at) if self.text[..at].ends_with('\r') => "\r\n",
             _ => "\n",
@@ -100,7 +103,7 @@ impl Document {
                 text.push_str(line);
                 text.push_str(self.ending_at((range.start + nth).min(range.end.saturating_sub(1))));
             }
-            Splice { span: self.starts[range.start]..self.starts[range.end], text }
+            Splice { span: self.starts()[range.start]..self.starts()[range.end], text }
         };
         self.splice(&edits.iter().map(splice).collect::<Vec<_>>())
     }
@@ -169,7 +172,7 @@ impl Document {
         let line = self.line_at(offset);
         let start = raw_starts[line];
         let raw = &self.bytes[start..raw_starts.get(line + 1).copied().unwrap_or(self.bytes.len())];
-        let (before, after) = (&self.text[self.starts[line]..offset], &self.text[offset..self.starts[line + 1]]);
+        let (before, after) = (&self.text[self.starts()[line]..offset], &self.text[offset..self.starts()[line + 1]]);
         let mut decoder = self.encoding.new_decoder_without_bom_handling();
         let (mut fed, mut produced) = (0_usize, 0_usize);
         while produced < before.len() && fed < raw.len() {

@@ -23,7 +23,7 @@ pub use shell::{Capture, Shell, plain_text, timeout};
 pub mod kit {
     pub use crate::{
         args::{Args, PATH},
-        document::{Document, LineEdit, Splice, common_ends},
+        document::{Document, LineEdit, Splice},
         edit::plan::{Draft, Plan, numbered},
         schemes::scheme_of,
         search::walk::{Filters, Found, Root, Scope},

@@ -9,7 +9,7 @@ use crate::{
     store::{CACHE, Held, JOURNALS, Store, StoredStep},
 };
 use anyhow::Result;
-use omp_core::fs::real_path;
+use omp_core::fs::{is_known_free_of_links, real_path};
 use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, HashSet},
@@ -139,7 +139,7 @@ impl Journal {
 
 /// Whether a folder on the way to `path` has become a link.
 pub fn is_behind_link(path: &Path) -> bool {
-    path.ancestors().skip(1).any(Path::is_symlink)
+    !is_known_free_of_links(path) && path.ancestors().skip(1).any(Path::is_symlink)
 }
 
 /// As for a scan, nothing is at a path that leads through a link.

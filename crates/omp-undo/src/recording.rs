@@ -45,7 +45,9 @@ impl Recording {
             for folder in missing {
                 self.note(Record::Before(folder.as_os_str().to_owned(), State::Absent))?;
             }
-            let state = state_at(&path, &self.store)?;
+            // Only the first state counts, so a file is not copied again for each edit.
+            let state =
+                if self.journal.named.contains_key(&path) { State::Unkept } else { state_at(&path, &self.store)? };
             self.note(Record::Before(path.into_os_string(), state))?;
         }
         Ok(())

@@ -11,8 +11,9 @@ use crate::{
     snapshots::{header, tag_of},
 };
 use anyhow::{Context, Result, anyhow, bail};
-use omp_core::text::count;
+use omp_core::text::{count, line_count};
 use std::{
+    cell::OnceCell,
     collections::{BTreeMap, HashMap},
     ops::Range,
     path::Path,
@@ -61,23 +62,28 @@ pub async fn apply(
 struct Tagged<'a> {
     path: &'a Path,
     text: &'a str,
-    lines: Vec<&'a str>,
+    line_count: usize,
+    lines: OnceCell<Vec<&'a str>>,
     blocks: Option<&'a dyn Grammars>,
 }
 
-impl Tagged<'_> {
+impl<'a> Tagged<'a> {
+    fn lines(&self) -> &[&'a str] {
+        self.lines.get_or_init(|| self.text.lines().collect())
+    }
+
     fn range(&self, place: Place) -> Result<Range<usize>> {
         let within = |line: usize| {
-            if line > self.lines.len() {
-                bail!("the file has {}; `PUT >$:` appends", count(self.lines.len(), "line"));
+            if line > self.line_count {
+                bail!("the file has {}; `PUT >$:` appends", count(self.line_count, "line"));
             }
             Ok(line)
         };
         let block_end = |first: usize| -> Result<usize> {
             within(first)?;
             let found = self.blocks.and_then(|blocks| blocks.block_end(self.path, self.text, first));
-            let found = found.filter(|last| (first..=self.lines.len()).contains(last));
-            let found = found.or_else(|| block::end(self.path, &self.lines, first - 1));
+            let found = found.filter(|last| (first..=self.line_count).contains(last));
+            let found = found.or_else(|| block::end(self.path, self.lines(), first - 1));
             found.filter(|last| *last > first).context("no block opens on that line; give a range, as in 4.=6")
         };
         let gap = |at: usize| at..at;
@@ -87,7 +93,7 @@ impl Tagged<'_> {
             Place::Before(line) => gap(within(line - 1)?),
             Place::After(line) => gap(within(line)?),
             Place::AfterBlock(first) => gap(block_end(first).or_else(|_| within(first))?),
-            Place::End => gap(self.lines.len()),
+            Place::End => gap(self.line_count),
         })
     }
 }
@@ -114,7 +120,8 @@ fn resolve(
     if is_stale && section.remove {
         return Err(refusal("has changed since you read it"));
     }
-    let tagged = Tagged { path: &draft.path, text: &text, lines: text.lines().collect(), blocks };
+    let tagged =
+        Tagged { path: &draft.path, text: &text, line_count: line_count(&text), lines: OnceCell::new(), blocks };
     let now: Vec<&str> = if is_stale { document.text.lines().collect() } else { Vec::new() };
     let mut edits = Vec::new();
     for Operation { written, place, action } in &section.operations {
@@ -122,7 +129,7 @@ fn resolve(
         let lines = match action {
             Action::Put(rows) => rows.clone(),
             Action::Cut(name) => {
-                let cut = tagged.lines[range.clone()].iter().map(|line| (*line).to_owned());
+                let cut = tagged.lines()[range.clone()].iter().map(|line| (*line).to_owned());
                 registers.insert(name.clone(), cut.collect());
                 Vec::new()
             }
@@ -135,7 +142,9 @@ fn resolve(
         let range = match place {
             _ if !is_stale => range,
             Place::End => now.len()..now.len(),
-            _ => anchors::follow(&tagged.lines, &now, range).ok_or_else(|| refusal("has changed since you read it"))?,
+            _ => {
+                anchors::follow(tagged.lines(), &now, range).ok_or_else(|| refusal("has changed since you read it"))?
+            }
         };
         edits.push(LineEdit { range, lines });
     }

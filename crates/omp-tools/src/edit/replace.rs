@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     args::{Args, PATH},
-    document::{Document, Splice, common_ends},
+    document::{Document, Splice},
     schemes,
 };
 use anyhow::{Context, Result, bail};
@@ -82,7 +82,7 @@ fn replace(document: &Document, replacement: &Replacement, notes: &mut Vec<Strin
         }
         // What old and new share is only there to find the place, and stays as the file has it.
         let new = Folded::new(&replacement.new, loose);
-        let (head, tail) = common_ends(&old, &new.text);
+        let (head, tail) = omp_core::text::common_ends(&old, &new.text);
         let text =
             unix_newlines(&replacement.new[new.original_offset(head)..new.original_offset(new.text.len() - tail)]);
         let splice = |at: &usize| {

@@ -2,7 +2,7 @@
 
 use super::selector::Selector;
 use anyhow::{Result, bail};
-use omp_core::text::count;
+use omp_core::text::{count, line_count};
 use std::io::{BufRead, Read};
 use tokio_util::sync::CancellationToken;
 
@@ -22,9 +22,7 @@ pub struct Page {
 
 impl Page {
     pub fn of_text(&self, text: &str) -> Result<String> {
-        let unended = !text.is_empty() && !text.ends_with('\n');
-        let total = memchr::memchr_iter(b'\n', text.as_bytes()).count() + usize::from(unended);
-        self.render(text.as_bytes(), Some(total))
+        self.render(text.as_bytes(), Some(line_count(text)))
     }
 
     /// `source` yields UTF-8.

@@ -2,7 +2,7 @@
 
 use super::{
     pattern::Pattern,
-    sketch::Sketches,
+    sketch::{OpenFolder, Sketches},
     walk::{Filters, Found, Root, Scope, compile_glob},
 };
 use crate::{
@@ -124,9 +124,11 @@ struct Search {
 impl Search {
     fn run(&self) -> Result<ToolOutput> {
         let (unreadable, can_skip_files) = (AtomicUsize::new(0), self.pattern.required.narrows());
+        SKETCHES.begin_search();
         let files = self.scope.find(self.filters, &self.cancel, || {
             let (pattern, unreadable) = (self.pattern.clone(), &unreadable);
             let mut searcher = pattern.searcher().line_number(false).build();
+            let mut folder = OpenFolder::default();
             move |root: &Root, path: &Path, kind: FileType| {
                 let fits = |only: &GlobMatcher| {
                     only.is_match(path) || path.strip_prefix(&root.path).is_ok_and(|rest| only.is_match(rest))
@@ -138,8 +140,8 @@ impl Search {
                     let mut any = AnyMatch(false);
                     pattern.search_file(&mut searcher, file, &mut any).map(|()| any.0)
                 };
-                let found = match can_skip_files {
-                    true => SKETCHES.has_match(path, &pattern.required, search),
+                let found = match can_skip_files && path.as_os_str() != root.path.as_os_str() {
+                    true => SKETCHES.has_match(path, &mut folder, &pattern.required, search),
                     false => File::open(path).and_then(|mut file| search(&mut file)),
                 };
                 found.inspect_err(|_| _ = unreadable.fetch_add(1, Ordering::Relaxed)).unwrap_or(false)

@@ -2,13 +2,14 @@
 
 use parking_lot::RwLock;
 use regex_syntax::hir::{Hir, HirKind, literal::Extractor};
+use rustc_hash::FxHashMap;
+use rustix::fs::{AtFlags, Mode, OFlags, Stat};
 use std::{
-    collections::HashMap,
-    fs::{File, Metadata},
+    ffi::{OsStr, OsString},
+    fs::File,
     io::{self, Read},
-    os::unix::fs::MetadataExt,
     path::Path,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     time::{Duration, SystemTime},
 };
 
@@ -19,11 +20,11 @@ const MAX_PATTERN_PARTS: usize = 16;
 /// A file that changed more recently could change again within one tick of a coarse clock, and keep its stamp.
 const SETTLING_TIME: Duration = Duration::from_secs(3);
 
-/// Sketches by device and inode.
 #[derive(Default)]
 pub struct Sketches {
-    by_file: RwLock<HashMap<(u64, u64), Sketch>>,
+    by_file: RwLock<FxHashMap<FileId, Sketch>>,
     kept_bytes: AtomicUsize,
+    is_in_use: AtomicBool,
 }
 
 struct Sketch {
@@ -33,9 +34,26 @@ struct Sketch {
 
 /// The change time is the kernel's own: no program can set it back.
 type Stamp = (u64, i64, i64);
+type FileId = (u64, u64);
 
-fn stamp(metadata: &Metadata) -> Stamp {
-    (metadata.len(), metadata.ctime(), metadata.ctime_nsec())
+#[allow(clippy::unnecessary_cast, reason = "the types differ between platforms")]
+fn identify(stat: &Stat) -> (FileId, Stamp) {
+    ((stat.st_dev as u64, stat.st_ino as u64), (stat.st_size as u64, stat.st_ctime as i64, stat.st_ctime_nsec as i64))
+}
+
+/// The folder that a walk is in, held open so that the kernel need not follow each file's whole path.
+#[derive(Default)]
+pub struct OpenFolder(Option<(OsString, File)>);
+
+impl OpenFolder {
+    fn around<'a>(&mut self, path: &'a Path) -> io::Result<(&File, &'a OsStr)> {
+        let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+        let open = match self.0.take().filter(|(open, _)| open == folder.as_os_str()) {
+            Some(open) => open,
+            None => (folder.into(), File::open(folder)?),
+        };
+        Ok((&self.0.insert(open).1, name))
+    }
 }
 
 /// Which of a power of two of slots stands for the last three bytes of `window`, whatever their letter case.
@@ -80,55 +98,67 @@ impl Sketches {
     pub fn has_match(
         &self,
         path: &Path,
+        folder: &mut OpenFolder,
         required: &Required,
         search: impl FnOnce(&mut dyn Read) -> io::Result<bool>,
     ) -> io::Result<bool> {
-        if let Some(could_match) = self.recall(&path.metadata()?, required) {
-            return Ok(could_match && search(&mut File::open(path)?)?);
+        let (folder, name) = folder.around(path)?;
+        let open = || rustix::fs::openat(folder, name, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).map(File::from);
+        if self.is_in_use.load(Relaxed)
+            && let Some(could_match) = self.recall(&rustix::fs::statat(folder, name, AtFlags::empty())?, required)
+        {
+            return Ok(could_match && search(&mut open()?)?);
         }
-        let mut file = File::open(path)?;
-        let metadata = file.metadata()?;
-        let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(metadata.ctime().unsigned_abs());
+        let mut file = open()?;
+        let stat = rustix::fs::fstat(&file)?;
+        let (id, stamp @ (size, changed, _)) = identify(&stat);
+        let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(changed.unsigned_abs());
         let is_settled = changed.elapsed().is_ok_and(|age| age > SETTLING_TIME);
         // Files that the kernel makes up as they are read have no blocks, and change under one stamp.
-        if !is_settled || metadata.blocks() == 0 || self.kept_bytes.load(Relaxed) > MAX_KEPT_BYTES {
+        if !is_settled || stat.st_blocks == 0 || self.kept_bytes.load(Relaxed) > MAX_KEPT_BYTES {
             return search(&mut file);
         }
-        let slots = (metadata.len() / 2).clamp(512, MAX_SKETCH_BITS).next_power_of_two() as usize;
-        let mut reader = Sketching { file, seen: vec![false; slots], window: 0, is_first: true, is_done: false };
+        let slots = (size / 2).clamp(512, MAX_SKETCH_BITS).next_power_of_two() as usize;
+        let mut reader = Sketching { file, seen: vec![0; slots], window: 0, is_first: true, is_done: false };
         let found = search(&mut reader)?;
         if !found {
             self.kept_bytes.fetch_add(slots / 8 + ENTRY_BYTES, Relaxed);
-            let pack = |eight: &[bool; 8]| eight.iter().rfold(0, |byte, seen| byte << 1 | u8::from(*seen));
-            let sketch = Sketch { stamp: stamp(&metadata), bits: reader.seen.as_chunks().0.iter().map(pack).collect() };
-            self.by_file.write().insert((metadata.dev(), metadata.ino()), sketch);
+            // The product gathers the lowest bit of each byte in its top byte.
+            let pack = |eight: &[u8; 8]| (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+            let sketch = Sketch { stamp, bits: reader.seen.as_chunks().0.iter().map(pack).collect() };
+            self.by_file.write().insert(id, sketch);
         }
         Ok(found)
     }
 
+    /// Call before each search. The first has nothing to look up, and saves itself the looks.
+    pub fn begin_search(&self) {
+        self.is_in_use.store(self.kept_bytes.load(Relaxed) > 0, Relaxed);
+    }
+
     /// Whether the file could match, if its sketch is current.
-    fn recall(&self, metadata: &Metadata, required: &Required) -> Option<bool> {
-        let by_file = self.by_file.read();
-        let sketch = by_file.get(&(metadata.dev(), metadata.ino()))?;
-        (sketch.stamp == stamp(metadata)).then(|| required.could_be_in(&sketch.bits))
+    fn recall(&self, stat: &Stat, required: &Required) -> Option<bool> {
+        let ((id, stamp), by_file) = (identify(stat), self.by_file.read());
+        by_file.get(&id).filter(|sketch| sketch.stamp == stamp).map(|sketch| required.could_be_in(&sketch.bits))
     }
 }
 
 /// Notes the runs in what is read through it.
 struct Sketching {
     file: File,
-    seen: Vec<bool>,
+    /// A 0 or a 1 for each slot.
+    seen: Vec<u8>,
     window: u32,
     is_first: bool,
     is_done: bool,
 }
 
 /// Returns the window after `text`.
-fn note_runs(text: &[u8], mut window: u32, seen: &mut [bool]) -> u32 {
+fn note_runs(text: &[u8], mut window: u32, seen: &mut [u8]) -> u32 {
     assert!(!seen.is_empty());
     let mut note = |byte: u8| {
         window = window << 8 | u32::from(byte);
-        seen[slot(window, seen.len())] = true;
+        seen[slot(window, seen.len())] = 1;
     };
     // One load for many stores is three times as fast where the processor makes each load wait for earlier stores.
     let (blocks, rest) = text.as_chunks();
@@ -146,7 +176,7 @@ impl Read for Sketching {
         let bytes = &buffer[..length];
         // What follows a byte order mark is searched as other bytes than these, so it could hold anything.
         if std::mem::take(&mut self.is_first) && bytes.first().is_some_and(|first| [0xEF, 0xFE, 0xFF].contains(first)) {
-            self.seen.fill(true);
+            self.seen.fill(1);
             self.is_done = true;
         }
         if !self.is_done {

@@ -38,6 +38,13 @@ struct Recorder {
     has_warned: bool,
 }
 
+#[derive(PartialEq)]
+enum Cost {
+    /// No more than the tool's own reading and writing, and less than handing it to another thread and back.
+    NamedFiles,
+    Scan,
+}
+
 /// The steps of one prompt, each with the index of its history.
 pub struct Changes(Vec<(usize, Step)>);
 
@@ -106,13 +113,29 @@ impl Undo {
     }
 
     /// A failure to record must not stop the work, but the user has to know that undo will fall short.
-    async fn record(&self, session: &Session, work: impl FnOnce(&mut Recorder) -> Result<()> + Send + 'static) {
-        let recorder = self.recorder.clone();
-        let first_failure = tokio::task::spawn_blocking(move || {
-            let mut recorder = recorder.lock();
-            work(&mut recorder).err().filter(|_| !std::mem::replace(&mut recorder.has_warned, true))
-        });
-        if let Ok(Some(error)) = first_failure.await {
+    async fn record(
+        &self,
+        session: &Session,
+        cost: Cost,
+        work: impl FnOnce(&mut Recorder) -> Result<()> + Send + 'static,
+    ) {
+        let attempt = |recorder: &mut Recorder| {
+            work(recorder).err().filter(|_| !std::mem::replace(&mut recorder.has_warned, true))
+        };
+        let at_once = match self.recorder.try_lock() {
+            Some(mut recorder) if cost == Cost::NamedFiles && !recorder.recordings.is_empty() => {
+                Ok(attempt(&mut recorder))
+            }
+            _ => Err(attempt),
+        };
+        let first_failure = match at_once {
+            Ok(failure) => failure,
+            Err(attempt) => {
+                let recorder = self.recorder.clone();
+                tokio::task::spawn_blocking(move || attempt(&mut recorder.lock())).await.ok().flatten()
+            }
+        };
+        if let Some(error) = first_failure {
             session.notify(Level::Warning, format!("Undo will not cover everything here: {error:#}"));
         }
     }
@@ -122,7 +145,7 @@ impl Undo {
             let finish = |recorder: &mut Recorder| {
                 recorder.recordings.drain(..).try_for_each(|recording| recording.finish().map(drop))
             };
-            self.record(session, finish).await;
+            self.record(session, Cost::Scan, finish).await;
         }
     }
 
@@ -169,14 +192,14 @@ impl Hook for Undo {
                 false => recorder.recordings[0].before_write(&writes),
             }
         };
-        self.record(session, prepare).await;
+        self.record(session, if access.writes.is_empty() { Cost::Scan } else { Cost::NamedFiles }, prepare).await;
         Ok(())
     }
 
     async fn after_tool(&self, session: &Session, _: &Call, access: &Access, _: &mut ToolOutput) {
         if !access.writes.is_empty() {
             let writes = access.writes.clone();
-            self.record(session, move |recorder| {
+            self.record(session, Cost::NamedFiles, move |recorder| {
                 recorder.recordings.first_mut().map_or(Ok(()), |it| it.after_write(&writes))
             })
             .await;
