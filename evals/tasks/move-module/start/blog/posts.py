@@ -1,0 +1,5 @@
+from .util import slug
+
+
+def address(title):
+    return f"/posts/{slug(title)}"

@@ -1,0 +1,1 @@
+"""A product catalogue with a cache in front."""
