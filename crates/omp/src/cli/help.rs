@@ -1,6 +1,8 @@
 //! The part of `--help` that lists variables and tools.
 
-const VARIABLES: &[(&str, &str)] = &[
+pub const EXIT_CODES: &str = "0 done, 1 failed, 2 wrong usage, 124 out of time, 128+N stopped by signal N";
+
+pub const VARIABLES: &[(&str, &str)] = &[
     (
         "ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, …",
         "A provider's key is enough to start; `omp models` lists the rest",
@@ -27,7 +29,6 @@ pub fn reference() -> String {
         VARIABLES.iter().map(|(names, meaning)| format!("  {names}\n          {meaning}\n")).collect();
     let tools = tools();
     format!(
-        "Environment variables (also read from ~/.omp/.env):\n{variables}\nTools:\n{tools}\n\
-         Exit codes: 0 done, 1 failed, 2 wrong usage, 124 out of time, 128+N stopped by signal N"
+        "Environment variables (also read from ~/.omp/.env):\n{variables}\nTools:\n{tools}\nExit codes: {EXIT_CODES}"
     )
 }

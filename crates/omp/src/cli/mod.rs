@@ -1,6 +1,7 @@
 //! Tells a subcommand from a prompt, and parses either.
 
 mod help;
+pub mod man;
 mod run_args;
 
 pub use run_args::{Mode, RunArgs};

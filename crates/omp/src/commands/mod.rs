@@ -71,10 +71,12 @@ pub enum Command {
         #[arg(long)]
         apply: bool,
     },
-    /// Build omp again from the repository or folder that `cargo install` took it from
-    Update,
+    /// Update omp from where it came: its releases, Homebrew or `cargo install`'s source
+    Update(update::Args),
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
+    /// Print the manual page, in roff
+    Man,
 }
 
 /// The configuration, with what is wrong in it said on standard error.
@@ -97,7 +99,7 @@ pub async fn run(command: Command, args: &RunArgs) -> Result<()> {
         Command::Read { path } => read(options, &path).await,
         Command::Trust(args) => trust::run(args, &options),
         Command::Undo(args) => undo::run(args, &options).await,
-        Command::Update => update::run(),
+        Command::Update(args) => update::run(args, &options).await,
         Command::Doctor => doctor::run(options).await,
         Command::Commit(args) => commit::run(args, options).await,
         Command::Search(args) => search::run(args, options).await,
@@ -108,6 +110,7 @@ pub async fn run(command: Command, args: &RunArgs) -> Result<()> {
         }
         Command::Stats(args) => stats::run(args, &options),
         Command::Gc { apply } => sessions::collect_garbage(&options, apply),
+        Command::Man => exit::say(crate::cli::man::page()?),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "omp", &mut script);

@@ -1,0 +1,15 @@
+#!/bin/sh
+# Builds the named programs (omp, omp-stt) for a release, into target/release. On Linux they are static.
+set -eu
+cd "$(dirname "$0")/.."
+[ $# -gt 0 ] || set -- omp
+
+for program; do
+  if [ "$(uname -s)" = Linux ]; then
+    # Only the last link gets the flags, so the dependencies are shared with a plain release build.
+    cargo rustc --locked --release -p "$program" --bin "$program" -- \
+      -C target-feature=+crt-static -C relocation-model=static -C "link-arg=$PWD/packaging/static-lookups.c"
+  else
+    cargo build --locked --release -p "$program"
+  fi
+done
