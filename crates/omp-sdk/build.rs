@@ -6,10 +6,11 @@ fn main() -> io::Result<()> {
     let docs = Path::new("../../docs").canonicalize()?;
     println!("cargo::rerun-if-changed={}", docs.display());
     let mut pages = Vec::new();
-    for entry in fs::read_dir(docs)? {
+    for entry in fs::read_dir(&docs)?.chain(fs::read_dir(docs.join("reference"))?) {
         let path = entry?.path();
         if path.extension().is_some_and(|extension| extension == "md") {
-            pages.push(format!("({:?}, include_str!({path:?}))", path.file_stem().unwrap_or_default()));
+            let name = path.strip_prefix(&docs).map_err(io::Error::other)?.with_extension("");
+            pages.push(format!("({name:?}, include_str!({path:?}))"));
         }
     }
     pages.sort();

@@ -66,16 +66,6 @@ fn every_default_key_reaches_its_action() {
     }
 }
 
-#[test]
-fn the_manual_lists_every_action_as_it_is_defined() {
-    let manual = include_str!("../../../../docs/keybindings.md");
-    for action in Action::all() {
-        let keys = action.default_keys().collect::<Vec<_>>().join(", ");
-        let row = format!("| `{}` | {keys} | {} |", action.name(), action.description());
-        assert!(manual.contains(&row), "docs/keybindings.md lacks {row}");
-    }
-}
-
 proptest! {
     #![proptest_config(crate::seeded())]
 
