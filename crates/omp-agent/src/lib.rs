@@ -24,3 +24,4 @@ pub use session::{Delivery, Hold, Parts, Prompt, Session, Status, Submitted};
 
 /// The instructions that a `SYSTEM.md` replaces.
 pub const SYSTEM_PROMPT: &str = include_str!("../prompts/system.md");
+pub use session::CutOff;

@@ -127,7 +127,10 @@ impl Models {
 
     /// How long to wait before asking the same model again; `None` if that is of no use.
     fn retry_delay(&self, request: &Request, fault: &Fault, recovery: &mut Recovery) -> Option<Duration> {
-        if fault.cause == Cause::TooLarge {
+        // An image that is refused would otherwise fail every later request too.
+        if fault.cause == Cause::TooLarge
+            || (fault.cause == Cause::Refused && fault.message.to_lowercase().contains("image"))
+        {
             return shrink_images(request, &mut recovery.image_budget).then_some(Duration::ZERO);
         }
         if recovery.retries >= self.max_retries(&request.model.provider, fault) {

@@ -55,6 +55,9 @@ const QUOTA: &[&str] = &[
     "spending limit",
     "out of credits",
 ];
+/// These mean a spent allowance only where no short period is named.
+const QUOTA_OR_RATE: &[&str] = &["exceeded your current quota", "quota exceeded", "quota exhausted", "billing"];
+const SHORT_PERIOD: &[&str] = &["per min", "perminute", "per second", "rate limit"];
 const BAD_KEY: &[&str] = &["api key not valid", "api key invalid", "invalid api key", "authentication error"];
 const RATE_LIMIT: &[&str] = &["rate limit", "too many requests", "throttling", "resource exhausted"];
 const REFUSAL: &[&str] =
@@ -128,6 +131,7 @@ fn classify(status: Option<u16>, body: &str) -> Cause {
         Some(401) => Cause::Auth,
         Some(402) => Cause::Quota,
         _ if says(QUOTA) => Cause::Quota,
+        Some(429) if says(QUOTA_OR_RATE) && !says(SHORT_PERIOD) => Cause::Quota,
         Some(429) => Cause::RateLimit,
         _ if says(OVERFLOW) => Cause::Overflow,
         Some(403) => Cause::Auth,

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 use std::{
     io::{self, Write},
     os::unix::process::CommandExt,
@@ -23,9 +23,9 @@ while read -r change group; do
     -) case $groups in *" $group "*) groups="${groups%% $group *} ${groups#* $group }" ;; esac ;;
   esac
 done
-for group in $groups; do kill -TERM -$group; done
+for group in $groups; do kill -TERM -$group; pkill -TERM -s $group; done
 [ "$groups" = ' ' ] || sleep 0.3
-for group in $groups; do kill -KILL -$group; done"#;
+for group in $groups; do kill -KILL -$group; pkill -KILL -s $group; done"#;
 
 fn tell_watchdog(change: char, group: Pid) {
     static WATCHER: Mutex<Option<std::process::Child>> = Mutex::new(None);
@@ -41,7 +41,36 @@ fn tell_watchdog(change: char, group: Pid) {
     }
 }
 
-/// A process group. Dropping it kills every process in it.
+/// Empty where there is no `/proc`.
+fn all_processes() -> impl Iterator<Item = Pid> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?))
+}
+
+/// The ids of a process's session and group. Those of kernel threads are 0, which rustix does not allow for.
+fn session_and_group(process: Pid) -> (i32, i32) {
+    let process = process.as_raw_nonzero().get();
+    // SAFETY: neither call touches memory.
+    unsafe { (libc::getsid(process), libc::getpgid(process)) }
+}
+
+fn parent_of(process: Pid) -> Option<Pid> {
+    let status = std::fs::read_to_string(format!("/proc/{}/stat", process.as_raw_nonzero())).ok()?;
+    Pid::from_raw(status.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?)
+}
+
+/// The processes below `root`, whatever group or session they have moved to.
+fn descendants(root: Pid) -> Vec<Pid> {
+    let links: Vec<_> = all_processes().filter_map(|process| Some((parent_of(process)?, process))).collect();
+    let (mut found, mut next) = (vec![root], 0);
+    while let Some(&parent) = found.get(next) {
+        found.extend(links.iter().filter(|link| link.0 == parent).map(|link| link.1));
+        next += 1;
+    }
+    found.split_off(1)
+}
+
+/// A process group, with the groups that programs such as `timeout` start in its session. Dropping it kills them all.
 pub struct Group {
     id: Pid,
     watched: bool,
@@ -84,18 +113,40 @@ impl Group {
     }
 
     pub fn is_alive(&self) -> bool {
-        test_kill_process_group(self.id).is_ok()
+        test_kill_process_group(self.id).is_ok() || self.strays().next().is_some()
+    }
+
+    fn strays(&self) -> impl Iterator<Item = Pid> {
+        // Looking costs a system call for each process, which a short command is not worth.
+        let candidates = self.watched.then(all_processes).into_iter().flatten();
+        candidates.filter(|process| matches!(session_and_group(*process), (session, group) if session == self.id() && group != session))
     }
 
     pub fn signal(&self, signal: Signal) {
         // It fails only when the group has gone already.
         let _ = kill_process_group(self.id, signal);
+        self.strays().for_each(|process| _ = kill_process(process, signal));
+    }
+
+    /// Lets go of a group in which nothing lives, without a second look.
+    pub fn if_alive(mut self) -> Option<Self> {
+        if self.is_alive() {
+            return Some(self);
+        }
+        if std::mem::take(&mut self.watched) {
+            tell_watchdog('-', self.id);
+        }
+        None
     }
 
     /// Asks the group to end, gives its leader a moment to do so, then kills what is left.
     pub async fn terminate(self, leader: &mut tokio::process::Child) {
+        let is_outside = |process: &Pid| session_and_group(*process).0 != self.id();
+        let detached: Vec<_> = descendants(self.id).into_iter().filter(is_outside).collect();
         self.signal(Signal::TERM);
+        detached.iter().for_each(|process| _ = kill_process(*process, Signal::TERM));
         let _ = tokio::time::timeout(GRACE, leader.wait()).await;
+        detached.iter().for_each(|process| _ = kill_process(*process, Signal::KILL));
     }
 }
 

@@ -10,12 +10,23 @@ pub fn encoding_of(bytes: &[u8], complete: bool) -> (&'static Encoding, usize) {
         return marked;
     }
     // The detector's answer for valid UTF-8, at a hundredth of its cost.
-    if Encoding::utf8_valid_up_to(bytes) == bytes.len() {
+    if Encoding::utf8_valid_up_to(bytes) == bytes.len() || is_damaged_utf8(bytes) {
         return (UTF_8, 0);
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, complete);
     (detector.guess(None, Utf8Detection::Allow), 0)
+}
+
+/// The detector rules UTF-8 out at the first bad byte, and would then garble all of the good characters.
+fn is_damaged_utf8(bytes: &[u8]) -> bool {
+    let (mut good, mut bad, mut is_letter) = (0, 0, false);
+    for chunk in bytes.utf8_chunks() {
+        good += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
+        bad += chunk.invalid().len().min(1);
+        is_letter |= chunk.invalid().first().is_some_and(|byte| *byte >= 0xA0);
+    }
+    good >= 2 * bad || (bad == 1 && (good > 0 || !is_letter))
 }
 
 /// The text in `bytes`, without its BOM.
@@ -41,6 +52,15 @@ pub fn decode_lines(bytes: &[u8]) -> String {
 /// At most the first `bytes` bytes, in whole characters.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
+}
+
+/// Like [`head`], but leaves out a word that the cut would split: half of a secret would not be masked.
+pub fn head_of_words(text: &str, bytes: usize) -> &str {
+    const LONGEST_WORD: usize = 200;
+    let (start, is_in_word) = (head(text, bytes), |c: char| c.is_ascii_graphic() && !"\"'`,;()[]{}<>".contains(c));
+    let whole = start.trim_end_matches(is_in_word);
+    let splits = text[start.len()..].starts_with(is_in_word) && start.len() - whole.len() <= LONGEST_WORD;
+    if splits && !whole.is_empty() { whole } else { start }
 }
 
 /// At most the last `bytes` bytes, in whole characters.

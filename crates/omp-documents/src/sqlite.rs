@@ -196,7 +196,7 @@ fn display(value: &ValueRef<'_>, width: usize) -> String {
         ValueRef::Blob(bytes) => format!("<blob of {}>", text::count(bytes.len(), "byte")),
         ValueRef::Text(bytes) => {
             let whole = String::from_utf8_lossy(bytes);
-            let shown = text::head(&whole, width);
+            let shown = text::head_of_words(&whole, width);
             match whole.len() - shown.len() {
                 0 => shown.to_owned(),
                 left => format!("{shown}[… {left} bytes left out]"),

@@ -10,6 +10,7 @@ use crate::{
     writes::written_by,
 };
 use omp_core::fs::{normalize, real_path};
+use omp_undo::Excess;
 use std::path::{Path, PathBuf};
 
 const DISK_TOOLS: &str = "mkfs mke2fs mkswap wipefs blkdiscard fdisk sfdisk cfdisk gdisk sgdisk parted";
@@ -40,6 +41,12 @@ fn program_danger(name: &str, words: &[Word], shell: &Shell<'_>) -> Option<Strin
         }
         "shred" => Arguments::new(words, "-n -s").operands.iter().find_map(|target| deletion(target, true, shell)),
         "find" if words.iter().any(|word| word.text == "-delete") => deletion(&found_by(words), true, shell),
+        "omp"
+            if listed("trust login logout", arguments.operand(0))
+                || (arguments.operand(0) == "config" && listed("set reset", arguments.operand(1))) =>
+        {
+            (!arguments.has("h", "help show")).then(|| "It changes omp's own configuration.".to_owned())
+        }
         "rsync" => rsync(words, shell),
         "git" => git::danger(words, shell),
         "lvremove" | "vgremove" | "pvremove" => Some(format!("{name} destroys a storage volume.")),
@@ -98,7 +105,7 @@ fn deletion(target: &Word, recursive: bool, shell: &Shell<'_>) -> Option<String>
 }
 
 /// Deleting a link removes the link, unless a closing slash leads through it.
-fn deleted_by(path: &Path) -> PathBuf {
+pub(crate) fn deleted_by(path: &Path) -> PathBuf {
     let bytes = path.as_os_str().as_encoded_bytes();
     match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) if !bytes.ends_with(b"/") && !bytes.ends_with(b"/.") => real_path(parent).join(name),
@@ -125,6 +132,20 @@ fn loss(path: &Path, sweeps: bool, place: &Place<'_>) -> Option<String> {
             Some(format!("It deletes {shown}, which is outside the workspace, where undo does not reach."))
         }
         Area::Workspace if holds_repository() => Some(format!("It deletes {shown}, a repository with its history.")),
-        Area::Workspace | Area::Scratch => None,
+        Area::Workspace => {
+            let inside = place.roots.iter().find_map(|root| path.strip_prefix(real_path(root)).ok())?;
+            if inside.iter().any(|name| name.to_str().is_some_and(omp_undo::is_build_folder)) {
+                return None;
+            }
+            match omp_undo::contents(path) {
+                Err(Excess::File(file)) => Some(format!("It deletes {}, which is too large for undo.", file.display())),
+                // What git does not ignore is in the scan, however much it is.
+                Err(Excess::Total) if git::ignores(path) => {
+                    Some(format!("It deletes {shown}, which holds too much for undo."))
+                }
+                _ => None,
+            }
+        }
+        Area::Scratch => None,
     }
 }

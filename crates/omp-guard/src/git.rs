@@ -13,6 +13,10 @@ const GLOBAL_VALUED: &str = "-C -c --git-dir --work-tree --namespace --config-en
 const ONLY_READS: &str = "blame cat-file check-ignore count-objects describe diff diff-tree for-each-ref log ls-files \
     ls-tree merge-base name-rev rev-list rev-parse shortlog show show-ref status version";
 
+pub fn without_global_options(words: &[Word]) -> &[Word] {
+    split_leading(words, GLOBAL_VALUED).1
+}
+
 pub fn is_read_only(words: &[Word]) -> bool {
     let (global, [subcommand, rest @ ..]) = split_leading(words, GLOBAL_VALUED) else { return false };
     let arguments = Arguments::new(rest, "--contains --merged --no-merged --points-at --sort --format");
@@ -65,6 +69,11 @@ pub fn danger(words: &[Word], shell: &Shell<'_>) -> Option<String> {
     Some(reason.to_owned())
 }
 
+pub fn ignores(path: &Path) -> bool {
+    let mut git = omp_core::process::git(path.parent().unwrap_or(path));
+    git.args(["check-ignore", "-q", "--"]).arg(path).output().is_ok_and(|output| output.status.success())
+}
+
 /// Throwing away uncommitted work is safe as far as undo has a copy. `clean` holds the arguments of `git clean`.
 fn discarding(global: &Arguments<'_>, clean: Option<&Arguments<'_>>, shell: &Shell<'_>) -> Option<String> {
     let folder = global.values("-C --work-tree").pop().unwrap_or_else(|| Word::new(".", Part::variable("PWD")));
@@ -90,18 +99,28 @@ fn cleaned_without_copy(folder: &Path, clean: &Arguments<'_>) -> Option<String> 
     if letters.matches('f').count() + clean.options().filter(|option| *option == "--force").count() > 1 {
         return Some("the repositories inside this one".to_owned());
     }
+    let untracked = |flags: &[&str]| {
+        let mut git = omp_core::process::git(folder);
+        git.args(["ls-files", "-z", "--others", "--exclude-standard"]).args(flags).arg("--");
+        if clean.operands.iter().all(|path| path.is_literal()) {
+            git.args(clean.operands.iter().map(|path| &path.text));
+        }
+        let output = git.output().ok().filter(|output| output.status.success())?;
+        Some(String::from_utf8_lossy(&output.stdout).into_owned())
+    };
+    let is_large = |path: &&str| {
+        !path.split('/').any(omp_undo::is_build_folder)
+            && folder.join(path).symlink_metadata().is_ok_and(|file| file.len() > omp_undo::MAX_FILE_BYTES)
+    };
+    if let Some(large) =
+        untracked(&[]).unwrap_or_default().split_terminator('\0').find(is_large).filter(|_| !clean.has("X", ""))
+    {
+        return Some(large.to_owned());
+    }
     if !clean.has("xX", "") {
         return None;
     }
-    let mut git = omp_core::process::git(folder);
-    git.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--"]);
-    if clean.operands.iter().all(|path| path.is_literal()) {
-        git.args(clean.operands.iter().map(|path| &path.text));
-    }
-    let Some(output) = git.output().ok().filter(|output| output.status.success()) else {
-        return Some("ignored files".to_owned());
-    };
-    let listing = String::from_utf8_lossy(&output.stdout);
+    let Some(listing) = untracked(&["--ignored", "--directory"]) else { return Some("ignored files".to_owned()) };
     let paths: Vec<_> = listing.split_terminator('\0').collect();
     let takes_folders = clean.has("d", "") || !clean.operands.is_empty();
     let is_lost = |index: usize, path: &str| {

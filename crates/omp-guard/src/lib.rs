@@ -17,3 +17,4 @@ mod writes;
 pub use place::Place;
 pub use sandbox::Sandbox;
 pub use script::Script;
+pub use writes::Target;

@@ -1,8 +1,10 @@
 //! The user's `bash.patterns`, and which of them to offer for "always allow".
 
 use crate::{
+    arguments::Arguments,
+    git,
     read_only::ONLY_READS,
-    script::{Command, Role, Script, join, listed},
+    script::{Command, Role, Script, Word, join, listed},
 };
 use omp_core::settings::{CommandPattern, Policy};
 
@@ -60,11 +62,48 @@ impl Command {
             Policy::Allow => matches(&rule.pattern, &full) && self.foreseen_by(&rule.pattern),
             // The command behind a transparent wrapper is judged by itself, so a closing `*` rule passes over it.
             _ if self.adds_nothing() && rule.pattern.trim() == "*" => false,
-            _ => [&full, &bare, &join(&self.words)].iter().any(|text| matches(&rule.pattern, text)),
+            _ => {
+                [&full, &bare, &join(&self.words)].iter().any(|text| matches(&rule.pattern, text))
+                    || self.respells(&rule.pattern)
+            }
         });
-        // A program that is named by an expansion could be a restricted one.
-        let hidden = self.name().contains(['$', '`']) && patterns.iter().any(|rule| rule.approval != Policy::Allow);
+        // A program that is named by an expansion, or piped into a shell, could be a restricted one.
+        let reads_script = self.role == Role::Plain
+            && listed("sh bash zsh dash ksh", self.name())
+            && self.arguments().iter().all(|word| word.text == "-s" || word.text == "-");
+        let hidden = (reads_script || self.name().contains(['$', '`']))
+            && patterns.iter().any(|rule| rule.approval != Policy::Allow);
         first.map(|rule| rule.approval).or(hidden.then_some(Policy::Prompt))
+    }
+
+    /// Whether this is the pattern's command with its options in another order, spelling or company.
+    fn respells(&self, pattern: &str) -> bool {
+        let words: Vec<_> = pattern.split_whitespace().map(Word::literal).collect();
+        // The options of `find` are words, and their order counts.
+        let Some((_, wanted)) =
+            words.split_first().filter(|(program, _)| program.text == self.name() && self.name() != "find")
+        else {
+            return false;
+        };
+        let given = if self.name() == "git" { git::without_global_options(self.arguments()) } else { self.arguments() };
+        let (wanted, given) = (Arguments::new(wanted, ""), Arguments::new(given, ""));
+        let is_given = |option: &str| match option.trim_end_matches('*') {
+            "--recursive" => given.has("rR", "recursive"),
+            "--force" => given.has("f", "force"),
+            long if long.starts_with("--") => given.has("", &long[2..]),
+            short => short[1..].chars().all(|letter| match letter {
+                'r' | 'R' => given.has("rR", "recursive"),
+                'f' => given.has("f", "force"),
+                _ => given.has(letter.encode_utf8(&mut [0; 4]), ""),
+            }),
+        };
+        let operands =
+            |arguments: &Arguments| arguments.operands.iter().map(|word| format!(" {}", word.text)).collect::<String>();
+        let is_open = pattern.trim_end().ends_with('*');
+        let rest = if is_open && !operands(&wanted).ends_with('*') { " *" } else { "" };
+        (is_open || wanted.options().next().is_some())
+            && wanted.options().all(is_given)
+            && matches(&format!("_{}{rest}", operands(&wanted)), &format!("_{}", operands(&given)))
     }
 
     fn is_only_words(&self) -> bool {

@@ -2,25 +2,41 @@
 
 use crate::{
     arguments::Arguments,
+    danger::deleted_by,
     place::Place,
-    script::{Command, Script, Word},
+    script::{Command, Script, Word, listed},
     shell::Shell,
 };
-use omp_core::fs::real_path;
+use omp_core::fs::{normalize, real_path};
 use std::path::PathBuf;
 
+/// A path that a command would change.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Target {
+    /// As the command names it.
+    pub named: PathBuf,
+    /// With those links resolved that the command follows.
+    pub real: PathBuf,
+    pub is_deleted: bool,
+}
+
 impl Script {
-    /// What redirections and the common file commands would write or delete, with links resolved. Targets that are
-    /// computed while the line runs, and whatever other programs write, are not among them.
-    pub fn written_paths(&self, place: &Place<'_>) -> Vec<PathBuf> {
-        let mut paths = Vec::new();
+    /// What redirections and the common file commands would write or delete. Targets that are computed while the line
+    /// runs, and whatever other programs write, are not among them.
+    pub fn targets(&self, place: &Place<'_>) -> Vec<Target> {
+        let mut targets = Vec::new();
         self.follow(place, |command, shell| {
-            paths.extend(written_by(command, shell).iter().map(|path| real_path(path)));
+            let takes_links = command.writes.is_empty() && listed("rm rmdir unlink mv ln", command.name());
+            targets.extend(written_by(command, shell).into_iter().map(|named| Target {
+                real: if takes_links { deleted_by(&named) } else { real_path(&named) },
+                named: normalize(&named),
+                is_deleted: listed("rm unlink shred", command.name()),
+            }));
             None::<()>
         });
-        paths.sort();
-        paths.dedup();
-        paths
+        targets.sort();
+        targets.dedup();
+        targets
     }
 }
 

@@ -66,6 +66,11 @@ impl Document {
         if self.encoding == UTF_8 { self.text.clone() } else { Self::new(self.bytes.clone()).text }
     }
 
+    /// Whether the file has what its lines do not show: a BOM, another encoding, invalid bytes or CRLF.
+    pub fn has_hidden_form(&self) -> bool {
+        !self.is_binary && (self.bom > 0 || !self.is_verbatim || self.text.contains("\r\n"))
+    }
+
     pub fn line_count(&self) -> usize {
         self.starts().len() - 1
     }

@@ -2,6 +2,7 @@
 
 pub mod args;
 mod ask;
+mod display;
 pub mod document;
 mod edit;
 mod formats;

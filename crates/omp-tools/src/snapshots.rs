@@ -83,6 +83,10 @@ impl Snapshots {
         state.versions.iter().find(|version| version.tag == tag && version.path == path).map(|found| found.text.clone())
     }
 
+    pub fn any_version(&self, test: impl Fn(&str) -> bool) -> bool {
+        self.0.lock().versions.iter().any(|version| test(&version.text))
+    }
+
     /// Whether the model knows the file with another text than this.
     pub fn is_stale(&self, path: &Path, text: &str) -> bool {
         let path = real_path(path);

@@ -101,21 +101,35 @@ fn append(phases: &mut Vec<Phase>, args: Args<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Applies an op to one task, to one phase, or to all.
+/// The task that has this text, or the only one that starts with it.
+fn named_task(phases: &mut [Phase], name: &str) -> Result<String> {
+    ensure!(!phases.is_empty(), "There is no list yet. Start one with `init`.");
+    let all: Vec<_> = tasks(phases).map(|task| task.content.clone()).collect();
+    let mut begun = all.iter().filter(|content| same(omp_core::text::head(content, name.trim().len()), name));
+    let found = all.iter().find(|content| same(content, name)).or(begun.next().filter(|_| begun.next().is_none()));
+    found.cloned().with_context(|| not_listed(phases, name))
+}
+
+fn not_listed(phases: &[Phase], name: &str) -> String {
+    format!("`{name}` is not on the list. Copy the text from it:\n{}", render(phases))
+}
+
+/// Applies an op to some tasks, to one phase, or to all.
 fn change(phases: &mut [Phase], op: &str, args: Args<'_>) -> Result<()> {
-    let (task, phase, reason) = (args.text(&["task"])?, args.text(&["phase"])?, args.text(&["reason"])?);
-    if task.is_none() && (op == "start" || (phase.is_none() && op.ends_with("block"))) {
+    let (phase, reason) = (args.text(&["phase"])?, args.text(&["reason"])?);
+    let given = args.text(&["task"])?.map_or_else(|| args.list(&["items", "tasks"]), |task| vec![task.into()]);
+    let named = given.iter().map(|name| named_task(phases, name.as_str().context("Each item must be a string")?));
+    let named = named.collect::<Result<Vec<_>>>()?;
+    if named.is_empty() && (op == "start" || (phase.is_none() && op.ends_with("block"))) {
         bail!("`{op}` needs `task`");
     }
-    let is_target = |phase_name: &str, content: &str| match task {
-        Some(task) => same(task, content),
-        None => phase.is_none_or(|phase| same(phase, phase_name)),
-    };
-    let exists = phases.iter().any(|phase| phase.tasks.iter().any(|task| is_target(&phase.name, &task.content)));
-    if !exists && let Some(name) = task.or(phase) {
-        ensure!(!phases.is_empty(), "There is no list yet. Start one with `init`.");
-        bail!("`{name}` is not on the list. Copy the text from it:\n{}", render(phases));
+    if let Some(name) = phase.filter(|_| named.is_empty()) {
+        ensure!(phases.iter().any(|phase| same(&phase.name, name)), not_listed(phases, name));
     }
+    let is_target = |phase_name: &str, content: &str| match named.is_empty() {
+        true => phase.is_none_or(|phase| same(phase, phase_name)),
+        false => named.iter().any(|task| task == content),
+    };
     for Phase { name, tasks } in phases {
         if op == "rm" {
             tasks.retain(|task| !is_target(name, &task.content));

@@ -3,10 +3,11 @@
 use crate::{
     Options, Reader,
     args::{Args, PATH},
+    display::{IS_LISTING, ensure_not_display, numbered_row, repeats_numbered},
     document::Document,
-    edit::plan::Plan,
+    edit::{plan::Plan, replace},
     schemes,
-    snapshots::{Snapshots, parse_header},
+    snapshots::Snapshots,
 };
 use anyhow::{Result, bail};
 use async_trait::async_trait;
@@ -24,35 +25,6 @@ const CONTENT: &[&str] = &["content", "contents", "file_text", "text"];
 pub struct Write {
     pub snapshots: Arc<Snapshots>,
     pub options: Arc<Options>,
-}
-
-/// Whether the line has the mark that a tool leaves where it cuts its output.
-fn has_cut_mark(line: &str) -> bool {
-    let Some((_, mark)) = line.rsplit_once("[… ") else { return false };
-    let is_ours = mark.contains("; read ") || mark.contains(" left out") || mark == "line cut]";
-    is_ours && mark.ends_with(']')
-}
-
-/// Refuses what is plainly a tool's display of a file, unless the file held such text already.
-fn ensure_not_display(content: &str, old: &str) -> Result<()> {
-    let number = |line: &str| line.split_once(':').and_then(|(number, _)| number.parse::<usize>().ok());
-    let is_listing = |text: &str| {
-        let mut lines = text.lines();
-        lines.next().and_then(parse_header).is_some() && lines.next().and_then(number).is_some()
-    };
-    // Without its header, a listing is told from data by being the old file, numbered.
-    let repeats_old = content.lines().zip(old.lines()).enumerate().filter(|(index, (line, was))| {
-        line.split_once(':').is_some_and(|(number, rest)| rest == *was && number.parse::<usize>() == Ok(index + 1))
-    });
-    let is_numbered = content.lines().all(|line| number(line).is_some()) && repeats_old.count() > 0;
-    if is_numbered || (is_listing(content) && !is_listing(old)) {
-        bail!("The content is read's output. Send the text alone, without the [path#TAG] line and the line numbers.");
-    }
-    if let Some(line) = content.lines().find(|line| has_cut_mark(line) && !old.contains(line)) {
-        let mark = omp_core::text::tail(line, 100);
-        bail!("The content has a mark of cut output (`{mark}`), so the real text would be lost. Use edit instead.");
-    }
-    Ok(())
 }
 
 impl Write {
@@ -74,9 +46,24 @@ impl Write {
             return Ok(plan);
         }
         let index = plan.open(target).await?;
-        ensure_not_display(content, plan.drafts[index].current.as_ref().map_or("", |old| &*old.text))?;
+        // A copy of another file's listing.
+        if numbered_row(content).is_some() && self.snapshots.any_version(|text| repeats_numbered(content, text)) {
+            bail!(IS_LISTING);
+        }
         plan.ensure_fresh(index)?;
-        plan.set(index, Document::new(content.as_bytes().to_vec()));
+        let fresh = || Document::new(content.as_bytes().to_vec());
+        let document = match plan.drafts[index].current.clone().filter(|old| old.has_hidden_form()) {
+            None => fresh(),
+            Some(old) => match replace::rewrite(&old, content.trim_start_matches('\u{FEFF}')) {
+                Err(_) if !content.contains(char::REPLACEMENT_CHARACTER) => {
+                    plan.notes.push("The file's old encoding cannot hold this text, so it is now in UTF-8.".to_owned());
+                    fresh()
+                }
+                rewritten => rewritten?,
+            },
+        };
+        plan.set(index, document);
+        plan.ensure_no_display_text()?;
         plan.merge_views()?;
         Ok(plan)
     }

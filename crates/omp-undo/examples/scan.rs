@@ -18,7 +18,7 @@ fn main() -> Result<()> {
     for round in ["empty store", "warm store"] {
         println!("{round}");
         let mut recording = timed("begin", || history.begin(Origin::default()))?;
-        timed("before_command", || recording.before_command())?;
+        timed("before_command", || recording.before_command(&[]))?;
         timed("finish", || recording.finish())?;
     }
     Ok(())

@@ -3,7 +3,10 @@
 use crate::git::Repository;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use omp_core::fs::read_text;
-use std::{path::Path, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 /// Larger files are not kept.
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -12,6 +15,10 @@ pub const MAX_IGNORED_FILE_BYTES: u64 = 1 << 20;
 /// Up to this many tracked files, those whose line ends git converts are copied too. Above, copying would take too
 /// long, and only a file with mixed line ends cannot be rebuilt from its blob.
 const SMALL_REPOSITORY: usize = 2_000;
+
+/// What is copied of an ignored folder that a command deletes by name.
+const MAX_DELETED_FILES: usize = 5_000;
+const MAX_DELETED_BYTES: u64 = 256 << 20;
 
 const ALWAYS_BUILT: &str = "node_modules target __pycache__ .venv venv .tox .mypy_cache .pytest_cache .ruff_cache \
     .gradle .next .nuxt .turbo .parcel-cache .zig-cache";
@@ -108,4 +115,32 @@ fn matcher<'a>(folder: &Path, patterns: impl IntoIterator<Item = &'a str>) -> Op
         let _ = builder.add_line(None, pattern);
     }
     builder.build().ok().filter(|built| !built.is_empty()).map(Arc::new)
+}
+
+/// Why undo cannot keep all that lies at a path.
+pub enum Excess {
+    File(PathBuf),
+    Total,
+}
+
+/// `path` and all below it but build folders, folders before what is in them.
+pub fn contents(path: &Path) -> Result<Vec<PathBuf>, Excess> {
+    let is_built = |name: &std::ffi::OsStr| name == ".git" || name.to_str().is_some_and(is_build_folder);
+    let mut walk = ignore::WalkBuilder::new(path);
+    walk.standard_filters(false).filter_entry(move |entry| !is_built(entry.file_name()));
+    let (mut paths, mut bytes) = (Vec::new(), 0);
+    if path.is_symlink() {
+        return Ok(vec![path.to_owned()]);
+    }
+    for entry in walk.build().flatten() {
+        let size = entry.metadata().map_or(0, |metadata| metadata.len());
+        bytes += size;
+        if size > MAX_FILE_BYTES {
+            return Err(Excess::File(entry.into_path()));
+        } else if paths.len() == MAX_DELETED_FILES || bytes > MAX_DELETED_BYTES {
+            return Err(Excess::Total);
+        }
+        paths.push(entry.into_path());
+    }
+    Ok(paths)
 }

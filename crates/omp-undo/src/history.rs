@@ -75,7 +75,9 @@ impl History {
     pub fn diff(&self, step: &str) -> Result<Vec<FileDiff>> {
         self.locked(|store| {
             let mut diffs = Vec::new();
-            for change in load(store, step)?.changes {
+            for change in
+                load(store, step)?.changes.into_iter().filter(|change| change.author != crate::state::Author::Other)
+            {
                 let (before, after) = (shown(&change.before, store), shown(&change.after, store));
                 if before != after {
                     diffs.push(FileDiff { path: change.path.into(), before, after });

@@ -5,7 +5,7 @@ use crate::{
     history::{Origin, Step},
     scan::{self, CLOCK_SLACK_MS},
     snapshot::{Differences, Snapshot},
-    state::{Change, State},
+    state::{Author, Change, State},
     store::{CACHE, Held, JOURNALS, Store, StoredStep},
 };
 use anyhow::Result;
@@ -15,6 +15,7 @@ use std::{
     collections::{BTreeMap, HashSet},
     ffi::OsString,
     fs::File,
+    ops::Range,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::UNIX_EPOCH,
@@ -47,6 +48,8 @@ pub struct Journal {
     started_ms: i64,
     pub named: BTreeMap<PathBuf, Named>,
     pub scan: Option<Snapshot>,
+    /// The times, in milliseconds, during which no command ran.
+    pub pauses: Vec<Range<i64>>,
 }
 
 impl Journal {
@@ -86,11 +89,16 @@ impl Journal {
         git::fetch(differences.values_mut().map(|(before, _)| before), store)?;
         let changed = differences.into_iter().filter(|(_, (before, after))| before != after || *after == State::Unkept);
         let changes = changed.map(|(path, (before, after))| {
-            let guessed = interrupted && !certain.contains(path.as_path());
-            Change { path: path.into_os_string(), before, after, guessed }
+            let author = match () {
+                () if certain.contains(path.as_path()) => Author::Agent,
+                () if interrupted => Author::Unknown,
+                () if !self.named.contains_key(&path) && self.changed_in_a_pause(&path) => Author::Other,
+                () => Author::Agent,
+            };
+            Change { path: path.into_os_string(), before, after, author }
         });
         let step = StoredStep { origin: self.origin.clone(), changes: changes.collect(), undone: false };
-        let changed = !step.changes.is_empty();
+        let changed = step.changes.iter().any(|change| change.author != Author::Other);
         if changed {
             store.save_step(id, &step)?;
         }
@@ -99,6 +107,17 @@ impl Journal {
             Some(error) => Err(error.context("What commands changed cannot be undone")),
             None => Ok(changed.then(|| step.summary(id.to_owned()))),
         }
+    }
+
+    fn changed_in_a_pause(&self, path: &Path) -> bool {
+        // A disk that keeps whole seconds cannot tell, and a folder changes with every file that is put into it.
+        let Some(file) = path.symlink_metadata().ok().filter(|file| file.ctime_nsec() != 0) else { return false };
+        let born =
+            file.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map(|age| age.as_millis() as i64);
+        let changed = if file.is_dir() { born } else { Some(file.ctime() * 1000 + file.ctime_nsec() / 1_000_000) };
+        changed.is_some_and(|at| {
+            self.pauses.iter().any(|pause| pause.start < at && at.saturating_add(CLOCK_SLACK_MS) < pause.end)
+        })
     }
 
     /// A file that is older than the prompt, yet new to the scan, was moved in from where undo could not put it back.

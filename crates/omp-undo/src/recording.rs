@@ -1,6 +1,7 @@
 //! Notes what is needed to take back one prompt, while it runs.
 
 use crate::{
+    coverage::{contents, is_build_folder},
     garbage,
     history::{Origin, Step},
     journal::{self, Journal, Record, location, state_at},
@@ -12,7 +13,7 @@ use anyhow::{Context, Result, bail};
 use omp_core::{fs, id};
 use std::{
     io::Write,
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::{SystemTime, UNIX_EPOCH},
 };
 
@@ -24,6 +25,8 @@ pub struct Recording {
     journal: Journal,
     /// Why the workspace cannot be scanned, so that later commands do not try again.
     refusal: Option<String>,
+    /// Commands that have not been seen to end, with all that they started.
+    running: usize,
 }
 
 impl Recording {
@@ -33,7 +36,7 @@ impl Recording {
         journal::recover(&store)?;
         let id = format!("{:017}-{}", SystemTime::now().duration_since(UNIX_EPOCH)?.as_micros(), id::random_hex(2));
         let file = Held(fs::lock(&store.dir.join(JOURNALS).join(&id))?);
-        let mut recording = Self { id, store, file, journal: Journal::default(), refusal: None };
+        let mut recording = Self { id, store, file, journal: Journal::default(), refusal: None, running: 0 };
         recording.note(Record::Begin(origin, id::now_ms()))?;
         Ok(recording)
     }
@@ -45,12 +48,15 @@ impl Recording {
             for folder in missing {
                 self.note(Record::Before(folder.as_os_str().to_owned(), State::Absent))?;
             }
-            // Only the first state counts, so a file is not copied again for each edit.
-            let state =
-                if self.journal.named.contains_key(&path) { State::Unkept } else { state_at(&path, &self.store)? };
-            self.note(Record::Before(path.into_os_string(), state))?;
+            self.keep(path)?;
         }
         Ok(())
+    }
+
+    fn keep(&mut self, path: PathBuf) -> Result<()> {
+        // Only the first state counts, so a file is not copied again for each edit.
+        let state = if self.journal.named.contains_key(&path) { State::Unkept } else { state_at(&path, &self.store)? };
+        self.note(Record::Before(path.into_os_string(), state))
     }
 
     /// Notes what the tool left, so that undo can tell it from the user's later edits.
@@ -66,8 +72,13 @@ impl Recording {
         Ok(())
     }
 
-    /// Call before every command that may change files. The first call scans the workspace.
-    pub fn before_command(&mut self) -> Result<()> {
+    /// Call before every command that may change files, with what it is known to delete. The first call scans the
+    /// workspace.
+    pub fn before_command(&mut self, deleted: &[PathBuf]) -> Result<()> {
+        self.running += 1;
+        if let Some(pause) = self.journal.pauses.last_mut() {
+            pause.end = pause.end.min(id::now_ms());
+        }
         if self.journal.named.values().any(|named| named.after.is_some()) {
             self.note(Record::Command)?;
         }
@@ -78,7 +89,21 @@ impl Recording {
             let snapshot = scan::first(&self.store).inspect_err(|error| self.refusal = Some(format!("{error:#}")))?;
             self.note(Record::Scan(snapshot))?;
         }
-        Ok(())
+        let is_built =
+            |inside: &Path| inside.iter().any(|name| name == ".git" || name.to_str().is_some_and(is_build_folder));
+        let ours =
+            deleted.iter().filter(|path| path.strip_prefix(&self.store.root).is_ok_and(|inside| !is_built(inside)));
+        let mut uncovered: Vec<_> = ours.flat_map(|path| contents(path).unwrap_or_default()).collect();
+        uncovered.retain(|path| self.journal.scan.as_ref().is_some_and(|scan| scan.state(path).is_none()));
+        uncovered.into_iter().try_for_each(|path| self.keep(path))
+    }
+
+    /// Call when a command has ended and left nothing running: what changes from then on is somebody else's work.
+    pub fn after_command(&mut self) {
+        self.running = self.running.saturating_sub(1);
+        if self.running == 0 {
+            self.journal.pauses.push(id::now_ms()..i64::MAX);
+        }
     }
 
     /// Ends the step; `None` if nothing changed.

@@ -2,7 +2,7 @@
 
 use crate::{
     journal::is_behind_link,
-    state::{Change, Digest, State},
+    state::{Author, Change, Digest, State},
     store::Store,
 };
 use anyhow::{Result, anyhow, bail, ensure};
@@ -26,6 +26,8 @@ pub struct Outcome {
     pub restored: Vec<PathBuf>,
     /// What was left as it is, and why.
     pub conflicts: Vec<(PathBuf, String)>,
+    /// What somebody else saved during the prompt.
+    spared: Vec<PathBuf>,
     root: PathBuf,
     guessed: bool,
 }
@@ -50,6 +52,10 @@ impl fmt::Display for Outcome {
             let paths = list(self.conflicts.iter().map(|(path, reason)| format!("{}: {reason}", name(path))).collect());
             write!(out, "\nLeft {} alone:\n  {paths}", count(self.conflicts.len(), "conflict"))?;
         }
+        if !self.spared.is_empty() {
+            let paths = list(self.spared.iter().map(|path| name(path)).collect());
+            write!(out, "\nKept, since no command ran when they were last saved:\n  {paths}")?;
+        }
         if self.guessed {
             write!(
                 out,
@@ -72,20 +78,31 @@ struct Move<'a> {
 
 pub fn restore(changes: &[Change], undo: bool, store: &Store) -> Outcome {
     let mut moves = Vec::new();
+    let (others, changes): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.author == Author::Other);
     for change in changes {
         let (from, to) = if undo { (&change.after, &change.before) } else { (&change.before, &change.after) };
         let progress = match change.before == State::Unkept || change.after == State::Unkept {
             true => Err(anyhow!("undo has no copy of it: it is too large, or came from a place that is not covered")),
             false => Ok(false),
         };
-        moves.push(Move { path: Path::new(&change.path), from, to, may_delete: !(undo && change.guessed), progress });
+        moves.push(Move {
+            path: Path::new(&change.path),
+            from,
+            to,
+            may_delete: !(undo && change.author == Author::Unknown),
+            progress,
+        });
     }
     // Folders are opened up from the outside in and emptied from the inside out, then filled and closed likewise.
     moves.iter_mut().for_each(|next| next.attempt(Move::open_folder));
     moves.iter_mut().rev().for_each(|next| next.attempt(|next| next.clear(store)));
     moves.iter_mut().for_each(|next| next.attempt(|next| next.place(store)));
     moves.iter_mut().rev().for_each(|next| next.attempt(Move::close_folder));
-    let mut outcome = Outcome { root: store.root.clone(), ..Outcome::default() };
+    let mut outcome = Outcome {
+        root: store.root.clone(),
+        spared: others.iter().map(|change| change.path.clone().into()).collect(),
+        ..Outcome::default()
+    };
     for Move { path, may_delete, progress, .. } in moves {
         match progress {
             Ok(false) => {}

@@ -89,6 +89,14 @@ pub struct Change {
     pub path: OsString,
     pub before: State,
     pub after: State,
+    pub author: Author,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Author {
+    Agent,
     /// It was noticed only after omp had been killed, so it may be the user's own.
-    pub guessed: bool,
+    Unknown,
+    /// The file was last written while no command ran.
+    Other,
 }

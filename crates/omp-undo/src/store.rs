@@ -3,7 +3,7 @@
 use crate::{
     history::{Origin, Step},
     snapshot::Snapshot,
-    state::{Change, Digest},
+    state::{Author, Change, Digest},
 };
 use anyhow::{Context, Result, ensure};
 use omp_core::{fs, id};
@@ -35,7 +35,12 @@ pub struct StoredStep {
 
 impl StoredStep {
     pub fn summary(self, id: String) -> Step {
-        let paths = self.changes.into_iter().map(|change| change.path.into()).collect();
+        let paths = self
+            .changes
+            .into_iter()
+            .filter(|change| change.author != Author::Other)
+            .map(|change| change.path.into())
+            .collect();
         Step { id, origin: self.origin, paths, undone: self.undone }
     }
 }

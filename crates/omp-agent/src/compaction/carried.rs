@@ -1,7 +1,7 @@
 //! What survives a compaction word for word, whatever the model puts into its summary.
 
 use crate::{Session, gate};
-use omp_core::{Message, message::text_of, text};
+use omp_core::{Message, StopReason, message::text_of, text};
 use omp_session::Item;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -14,7 +14,7 @@ const MAX_FILES: usize = 50;
 pub(super) struct Carried {
     read_files: Vec<String>,
     modified_files: Vec<String>,
-    /// The user's last prompt, if it is among what the summary replaces.
+    /// What the user has said since the last final answer, as far as the summary replaces it.
     #[serde(skip_serializing_if = "Option::is_none")]
     latest_request: Option<String>,
     #[serde(skip)]
@@ -32,11 +32,24 @@ impl Carried {
         let mut carried =
             session.with_log(|log| Self::deserialize(&log.branch().compaction_details)).unwrap_or_default();
         let (workspace, request_bytes) =
-            (session.workspace(), (session.model_facts().context_window as usize / 3).min(16_000));
-        for item in old {
-            if let Message::User(prompt) = &*item.message {
-                carried.latest_request = Some(text::elide(&text_of(&prompt.content), request_bytes).into_owned());
+            (session.workspace(), (session.model_facts().context_window as usize * 2 / 3).min(16_000));
+        let mut is_answered = false;
+        for (index, item) in old.iter().chain(kept).enumerate() {
+            match &*item.message {
+                Message::Assistant(reply) => is_answered = reply.stop_reason == StopReason::Stop,
+                Message::User(prompt) => {
+                    // A message in the middle of a task steers it, and does not replace it.
+                    let task = carried.latest_request.take().filter(|_| !is_answered);
+                    let said: Vec<_> =
+                        task.into_iter().chain((index < old.len()).then(|| text_of(&prompt.content))).collect();
+                    carried.latest_request =
+                        (!said.is_empty()).then(|| text::elide(&said.join("\n\n"), request_bytes).into_owned());
+                    is_answered = false;
+                }
+                _ => {}
             }
+        }
+        for item in old {
             for (name, args) in
                 item.message.as_assistant().into_iter().flat_map(|reply| reply.tool_calls()).map(gate::unwrap_dispatch)
             {
@@ -49,9 +62,6 @@ impl Carried {
                     note(&mut carried.modified_files, workspace.display(&path));
                 }
             }
-        }
-        if kept.iter().any(|item| matches!(*item.message, Message::User(_))) {
-            carried.latest_request = None;
         }
         let todo = session.todo().unwrap_or_default();
         let tasks =

@@ -6,7 +6,7 @@ mod summary;
 pub use summary::{summarize, transcript};
 
 use crate::{Hook, Session, Verdict, tokens};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
 use omp_ai::{Failure, Model, Reply};
 use omp_core::{
@@ -14,6 +14,7 @@ use omp_core::{
     id::now_ms,
     message::CustomMessage,
     settings::{self, Settings},
+    text,
 };
 use omp_session::{Body, Item, Log, PRUNED};
 use serde_json::{Value, json};
@@ -23,6 +24,8 @@ use tokio_util::sync::CancellationToken;
 
 /// Failed compactions in one run, and overflows in a row, after which no more is tried.
 const MAX_ATTEMPTS: u32 = 2;
+/// A summary this short is taken even where it frees nothing.
+const MIN_SUMMARY_TOKENS: u64 = 500;
 
 /// The size at which the context is compacted.
 pub fn threshold(settings: &Settings, model: &Model) -> u64 {
@@ -92,13 +95,17 @@ async fn compact_before(
         }
         summarize(session, &messages, focus, cancel).await
     };
-    let compacted = notes.await.map(|notes| {
+    let compacted = notes.await.and_then(|notes| {
         let carried = carried::Carried::gather(session, old, kept);
         let summary = format!("{notes}{carried}");
+        ensure!(
+            reason != "threshold" || text::estimate_tokens(&notes) < size(old).max(MIN_SUMMARY_TOKENS),
+            "The summary is no shorter than what it sums up"
+        );
         let result =
             json!({ "summary": summary, "firstKeptEntryId": first_kept_entry_id, "tokensBefore": tokens_before });
         session.record(Body::Compaction { summary, first_kept_entry_id, tokens_before, details: json!(carried) });
-        result
+        Ok(result)
     });
     session.emit(Event::AutoCompactionEnd {
         result: compacted.as_ref().cloned().unwrap_or_default(),
@@ -173,7 +180,8 @@ impl Hook for AutoCompaction {
         if let Some(last) = stale.last().filter(|_| used.saturating_sub(size(&stale)) <= limit * 6 / 10) {
             session.record(Body::custom(PRUNED, json!({ "through": last.entry_id })));
             session.notify(Level::Info, format!("Dropped {} tokens of old tool output.", tokens::short(size(&stale))));
-        } else if cut > 1
+        } else if (cut > 1
+            || (cut == 1 && matches!(*items[0].message, Message::User(_)) && size(&items[..1]) > limit / 4))
             && let Err(error) = compact_before(session, cut, "", "threshold", cancel).await
             && !cancel.is_cancelled()
         {

@@ -1,6 +1,9 @@
 //! Summarises a conversation of any length, a piece at a time if it does not fit one request.
 
-use crate::{Session, session::TooLong};
+use crate::{
+    Session,
+    session::{CutOff, TooLong},
+};
 use anyhow::Result;
 use omp_core::{Content, Message, text};
 use std::sync::Arc;
@@ -49,15 +52,19 @@ pub async fn summarize(
     let mut piece_bytes = (model.context_window as usize * 3 / 2).max(MIN_PIECE_BYTES);
     let focus = if focus.is_empty() { String::new() } else { format!(" Give most care to: {focus}") };
     let (mut rest, mut notes) = (transcript.as_str(), String::new());
+    let mut brevity = String::new();
     loop {
         let piece = text::head(rest, piece_bytes);
         let earlier =
             if notes.is_empty() { String::new() } else { format!("<earlier-notes>\n{notes}\n</earlier-notes>\n") };
-        let question = format!("{earlier}<conversation>\n{piece}\n</conversation>\nWrite the notes.{focus}");
+        let question = format!("{earlier}<conversation>\n{piece}\n</conversation>\nWrite the notes{brevity}.{focus}");
         match session.ask_aside(model.clone(), INSTRUCTIONS, question, max_tokens, cancel).await {
             Ok(answer) if piece.len() == rest.len() => return Ok(answer),
             Ok(answer) => (notes, rest) = (answer, &rest[piece.len()..]),
             Err(error) if error.is::<TooLong>() && piece.len() > MIN_PIECE_BYTES => piece_bytes = piece.len() / 2,
+            Err(error) if error.is::<CutOff>() && brevity.is_empty() => {
+                brevity = format!(" in at most {} words", max_tokens / 4)
+            }
             Err(error) => return Err(error),
         }
     }

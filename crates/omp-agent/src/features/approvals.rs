@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use omp_core::{
     Level, Workspace,
     files::FileDiff,
+    fs::real_path,
     settings::{APPROVAL_MODE, ApprovalMode, BASH_PATTERNS, CommandPattern, Policy, TOOL_APPROVAL},
     text,
     tool::{Access, Tier},
@@ -15,7 +16,10 @@ use omp_core::{
 use omp_guard::{Place, Script};
 use parking_lot::Mutex;
 use serde_json::json;
-use std::sync::Arc;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 /// Tools that run code which `bash.patterns` cannot see into.
 const SHELLS_IN_DISGUISE: [&str; 2] = ["eval", "debug"];
@@ -54,18 +58,23 @@ fn hazard(workspace: &Workspace, access: &Access, script: Option<&Script>) -> Op
     if access.writes.is_empty() && script.is_none_or(Script::is_read_only) {
         return None;
     }
-    let (config, roots) = (&workspace.config, workspace.roots());
-    let mut written = access.writes.clone();
+    let roots = workspace.roots();
+    let mut targets: Vec<_> = access.writes.iter().map(|path| (path.clone(), real_path(path))).collect();
     if let Some((script, (_, cwd))) = script.zip(access.shell.as_ref()) {
-        let env = |name: &str| config.env.real(name).map(str::to_owned);
-        let place = Place { cwd, home: &config.paths.home, roots: &roots, env: &env };
-        if let Some(danger) = script.danger(&place) {
-            return Some(danger);
+        let (danger, written) = at_place(workspace, &roots, cwd, |place| (script.danger(place), script.targets(place)));
+        if danger.is_some() {
+            return danger;
         }
-        written.extend(script.written_paths(&place));
+        targets.extend(written.into_iter().map(|target| (target.named, target.real)));
     }
-    let escape = || access.writes.iter().find_map(|path| protected::escape(workspace, &roots, path));
-    written.iter().find_map(|path| protected::reason(workspace, path)).or_else(escape)
+    let escape = || targets.iter().find_map(|(named, real)| protected::escape(workspace, &roots, named, real));
+    targets.iter().find_map(|(named, _)| protected::reason(workspace, named)).or_else(escape)
+}
+
+/// Looks at a command as it would run in `cwd`.
+pub(super) fn at_place<T>(workspace: &Workspace, roots: &[PathBuf], cwd: &Path, look: impl FnOnce(&Place) -> T) -> T {
+    let env = |name: &str| workspace.config.env.real(name).map(str::to_owned);
+    look(&Place { cwd, home: &workspace.config.paths.home, roots, env: &env })
 }
 
 impl Approvals {
@@ -73,7 +82,9 @@ impl Approvals {
         let settings = &workspace.config.settings;
         let (mode, policies, patterns) =
             (settings.get(&APPROVAL_MODE), settings.get(&TOOL_APPROVAL), settings.get(&BASH_PATTERNS));
-        let policy = policies.iter().find(|(tool, _)| tool.eq_ignore_ascii_case(name)).map(|(_, policy)| *policy);
+        let policy_of =
+            |name| policies.iter().find(|(tool, _)| tool.eq_ignore_ascii_case(name)).map(|(_, policy)| *policy);
+        let policy = policy_of(name);
         if policy == Some(Policy::Deny) {
             return Ruling::Refuse(format!("The user's settings do not allow the `{name}` tool."));
         }
@@ -91,11 +102,10 @@ impl Approvals {
         {
             return Ruling::Confirm(reason);
         }
-        let shell_is_restricted =
-            restricts_commands || policies.get("bash").is_some_and(|policy| *policy != Policy::Allow);
+        let shell_is_restricted = restricts_commands || policy_of("bash").is_some_and(|policy| policy != Policy::Allow);
         let leaves_workspace = || {
             let roots = workspace.roots();
-            access.writes.iter().any(|path| !roots.iter().any(|root| omp_core::fs::real_path(path).starts_with(root)))
+            access.writes.iter().any(|path| !roots.iter().any(|root| real_path(path).starts_with(root)))
         };
         match (by_pattern, policy) {
             (Some(Policy::Prompt), _) => {

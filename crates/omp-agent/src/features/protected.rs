@@ -20,8 +20,9 @@ pub(super) fn reason(workspace: &Workspace, path: &Path) -> Option<String> {
         rest.is_some_and(|rest| !is_text && !HARMLESS.iter().any(|folder| rest.starts_with(folder)))
     };
     // A dotfiles repository may hold the real file behind a link.
-    let is_linked_setting =
-        ["config.yml", "models.yml", "mcp.json", ".env"].iter().any(|name| real_path(&paths.agent.join(name)) == real);
+    let in_agent = ["config.yml", "models.yml", "mcp.json", ".env"].map(|name| paths.agent.join(name));
+    let in_home = [".env", ".claude.json", ".claude/settings.json"].map(|name| paths.home.join(name));
+    let is_linked_setting = in_agent.iter().chain(&in_home).any(|file| real_path(file) == real);
     let is_project_setting =
         [".omp/config.yml", ".omp/settings.json", ".omp/secrets.yml"].iter().any(|name| real.ends_with(name));
     if in_own_folder(path) || in_own_folder(&real) || is_linked_setting || is_project_setting {
@@ -32,8 +33,8 @@ pub(super) fn reason(workspace: &Workspace, path: &Path) -> Option<String> {
 }
 
 /// Says so if `path` seems to lie in the workspace but a link takes it outside.
-pub(super) fn escape(workspace: &Workspace, roots: &[PathBuf], path: &Path) -> Option<String> {
-    let (real, inside) = (real_path(path), |path: &Path| roots.iter().any(|root| path.starts_with(root)));
-    let escapes = (inside(path) || path.starts_with(&workspace.cwd)) && !inside(&real);
+pub(super) fn escape(workspace: &Workspace, roots: &[PathBuf], path: &Path, real: &Path) -> Option<String> {
+    let inside = |path: &Path| roots.iter().any(|root| path.starts_with(root));
+    let escapes = (inside(path) || path.starts_with(&workspace.cwd)) && !inside(real) && !real.starts_with("/dev");
     escapes.then(|| format!("{} is a link to {}, outside the workspace.", workspace.display(path), real.display()))
 }

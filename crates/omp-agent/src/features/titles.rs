@@ -30,7 +30,8 @@ pub async fn suggest_title(session: &Session) -> Result<String> {
     let (model, question) = (session.small_model().await?, text::elide(&prompt, 2000).into_owned());
     let answer = session
         .ask_aside(model, own.as_deref().unwrap_or(INSTRUCTIONS), question, 256, &CancellationToken::new())
-        .await?;
+        .await
+        .or_else(crate::CutOff::accept)?;
     Ok(text::one_line(answer.lines().next().unwrap_or_default().trim_matches(|c| " \"'`*#.".contains(c)), 60))
 }
 

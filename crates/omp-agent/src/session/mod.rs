@@ -9,6 +9,7 @@ mod request;
 
 pub use activity::Hold;
 pub use queue::{Delivery, Prompt, Submitted};
+pub use request::CutOff;
 pub(crate) use request::TooLong;
 
 use crate::{Budget, Events, Hook, SlashCommand, ToolChoice, bus::Bus, registry::Registry};

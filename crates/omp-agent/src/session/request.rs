@@ -3,7 +3,8 @@
 use super::Session;
 use crate::tokens;
 use anyhow::{Result, bail};
-use omp_ai::{Failure, Model, Observer, Reply, Request};
+use async_trait::async_trait;
+use omp_ai::{Failure, Model, Observer, Progress, Reply, Request};
 use omp_core::{Message, StopReason, ToolSpec, settings::TOOL_INDEX, text::estimate_tokens};
 use omp_session::Body;
 use std::sync::Arc;
@@ -23,6 +24,45 @@ impl std::fmt::Display for TooLong {
 }
 
 impl std::error::Error for TooLong {}
+
+/// The error of a side request whose answer reached its limit of tokens. It holds what came.
+#[derive(Debug)]
+pub struct CutOff(String);
+
+impl CutOff {
+    /// For callers to which the start of an answer is of use.
+    pub fn accept(error: anyhow::Error) -> Result<String> {
+        error.downcast::<Self>().map(|cut| cut.0)
+    }
+}
+
+impl std::fmt::Display for CutOff {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("The answer was cut off at its limit of tokens.")
+    }
+}
+
+impl std::error::Error for CutOff {}
+
+/// Counts what failed attempts cost, and stops the retries once the budget is spent.
+struct Meter<'a> {
+    session: &'a Session,
+    observer: &'a mut dyn Observer,
+    stop: CancellationToken,
+}
+
+#[async_trait]
+impl Observer for Meter<'_> {
+    async fn on(&mut self, progress: Progress) {
+        if let Progress::Retrying { failed: Some(failed), .. } = &progress {
+            self.session.budget.add(failed.usage);
+            if self.session.budget.check(self.session.config()).is_err() {
+                self.stop.cancel();
+            }
+        }
+        self.observer.on(progress).await;
+    }
+}
 
 fn date_of(timestamp: &str) -> &str {
     omp_core::text::head(timestamp, "2026-05-14".len())
@@ -118,9 +158,15 @@ impl Session {
         cancel: &CancellationToken,
     ) -> Result<Reply> {
         self.budget.check(self.config())?;
-        let reply = self.models.complete(request, observer, cancel).await;
+        let stop = cancel.child_token();
+        let reply =
+            self.models.complete(request, &mut Meter { session: self, observer, stop: stop.clone() }, &stop).await;
         self.budget.add(reply.message.usage);
         self.show_warnings();
+        if stop.is_cancelled() && !cancel.is_cancelled() {
+            self.set_retrying(false);
+            self.budget.check(self.config())?;
+        }
         Ok(reply)
     }
 
@@ -148,6 +194,7 @@ impl Session {
             Some(Failure::Overflow) => Err(TooLong(error).into()),
             Some(_) => bail!("{error}"),
             None if message.stop_reason == StopReason::Aborted => bail!("Interrupted."),
+            None if message.stop_reason == StopReason::Length => Err(CutOff(answer).into()),
             None if answer.is_empty() => bail!("The model gave no answer."),
             None => Ok(answer),
         }

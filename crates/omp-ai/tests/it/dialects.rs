@@ -42,6 +42,21 @@ async fn chat_calls_assemble_however_they_are_cut_and_labelled() {
             json!({"index": 1, "id": "", "function": {"name": "read", "arguments": b}}),
             json!({"index": 1, "id": "y", "function": whole(json!(b))}),
         ],
+        vec![
+            json!({"function": whole(json!(""))}),
+            json!({"function": more(a)}),
+            json!({"function": whole(json!(""))}),
+            json!({"function": more(b)}),
+        ],
+        vec![json!({"id": "x", "function": whole(json!(a))}), json!({"id": "x", "function": whole(json!(b))})],
+        vec![
+            json!({"index": 0, "id": "x", "function": whole(json!("{}"))}),
+            json!({"index": 0, "function": more(a)}),
+            json!({"index": 0, "function": more(a)}),
+            json!({"index": 1, "id": "y", "function": whole(json!(&b[..4]))}),
+            json!({"index": 1, "id": "z", "function": whole(json!(&b[..9]))}),
+            json!({"index": 1, "id": "z", "function": whole(json!(&b[9..]))}),
+        ],
     ];
     for pieces in dialects {
         let message =
@@ -49,6 +64,13 @@ async fn chat_calls_assemble_however_they_are_cut_and_labelled() {
         assert_eq!(paths(&message), ["a", "b"], "{pieces:?}");
         assert_ne!(message.tool_calls().next().unwrap().id, message.tool_calls().last().unwrap().id);
     }
+}
+
+#[tokio::test]
+async fn chat_calls_may_come_only_in_a_last_message() {
+    let calls = json!([{"id": "x", "function": {"name": "read", "arguments": r#"{"path":"a"}"#}}]);
+    let last = json!({"choices": [{"message": {"tool_calls": calls}, "finish_reason": "stop"}]});
+    assert_eq!(paths(&answer("chat/main", Reply::raw([format!("data: {last}\n\n")])).await), ["a"]);
 }
 
 #[tokio::test]

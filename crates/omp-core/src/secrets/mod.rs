@@ -8,13 +8,21 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use anyhow::{Result, bail};
 use parking_lot::Mutex;
 use serde_json::Value;
-use std::{borrow::Cow, collections::HashMap, ops::Range, path::PathBuf, sync::Arc};
+use std::{
+    borrow::Cow,
+    collections::HashMap,
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 const OPENING: &str = "__SECRET_";
 const CLOSING: &str = "__";
 const DIGITS: usize = 10;
 /// Shorter values would match ordinary words.
 const MIN_LENGTH: usize = 8;
+/// From one file.
+const MAX_LEARNT: usize = 1000;
 
 /// The default masks nothing.
 #[derive(Default)]
@@ -111,6 +119,11 @@ fn placeholders_in(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+/// On the Chat wire, the signature only names the field that the thinking came in.
+fn is_signed(signature: &Option<String>) -> bool {
+    signature.as_deref().is_some_and(|signature| !signature.starts_with("reasoning"))
+}
+
 fn each_string(value: &mut Value, change: &mut impl FnMut(&mut String)) {
     match value {
         Value::String(text) => change(text),
@@ -141,14 +154,39 @@ impl Secrets {
         let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
         for range in found {
             // Masking twice changes nothing, even under a user's pattern that matches a placeholder.
-            let is_masked = placeholders.iter().any(|other| other.start < range.end && range.start < other.end);
+            let next = placeholders.get(placeholders.partition_point(|other| other.end <= range.start));
+            let is_masked = next.is_some_and(|other| other.start < range.end);
             if range.end > done && !is_masked {
                 let start = range.start.max(done);
-                masked.extend([&text[done..start], &vault.placeholder(&text[start..range.end])]);
+                masked.push_str(&text[done..start]);
+                // Each line of a secret is masked alone, so that the line numbers below it stay true.
+                for line in text[start..range.end].split_inclusive('\n') {
+                    let secret = line.trim_end_matches(['\r', '\n']);
+                    masked.extend((!secret.is_empty()).then(|| vault.placeholder(secret)));
+                    masked.push_str(&line[secret.len()..]);
+                }
                 done = range.end;
             }
         }
         (masked + &text[done..]).into()
+    }
+
+    /// Learns the secrets of a file of which only some lines may be shown, and which those lines alone would not betray.
+    pub fn learn_from(&self, path: &Path, text: &str) {
+        let Some(vault) = &self.0 else { return };
+        let mut vault = vault.lock();
+        for secret in shapes::private_key_lines(text).chain(sources::dotenv_secrets(path, text)).take(MAX_LEARNT) {
+            vault.add(secret);
+        }
+    }
+
+    /// A stand-in that is never turned back, if `new` has it in place of a secret that `old` had.
+    pub fn stand_in_for_lost(&self, old: &str, new: &str) -> Option<String> {
+        let vault = self.0.as_ref()?.lock();
+        let is_gained = |text: &str| new.matches(text).count() > old.matches(text).count();
+        let is_lost = |text: &str| new.matches(text).count() < old.matches(text).count();
+        let lost = vault.replacements.iter().find(|(secret, stand_in)| is_lost(secret) && is_gained(stand_in));
+        lost.map(|(_, stand_in)| stand_in.clone())
     }
 
     /// Masks a command's output, whose bytes need not all be UTF-8.
@@ -184,8 +222,9 @@ impl Secrets {
     pub fn mask_content(&self, content: &mut [Content]) {
         for block in content {
             match block {
-                Content::Text { text, .. } | Content::Thinking { thinking: text, thinking_signature: None } => {
-                    self.mask_in_place(text);
+                Content::Text { text, .. } => self.mask_in_place(text),
+                Content::Thinking { thinking, thinking_signature } if !is_signed(thinking_signature) => {
+                    self.mask_in_place(thinking);
                 }
                 Content::ToolCall(call) => self.mask_json(&mut call.arguments),
                 _ => {}
@@ -231,7 +270,8 @@ impl Secrets {
         }
         let leaks = |text: &str| matches!(self.mask(text), Cow::Owned(_));
         let holds_secret = message.content().iter().any(|block| match block {
-            Content::Text { text, .. } | Content::Thinking { thinking: text, thinking_signature: None } => leaks(text),
+            Content::Text { text, .. } => leaks(text),
+            Content::Thinking { thinking, thinking_signature } => !is_signed(thinking_signature) && leaks(thinking),
             Content::ToolCall(call) => any_string(&call.arguments, &leaks),
             _ => false,
         });

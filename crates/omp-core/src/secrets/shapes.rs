@@ -18,6 +18,8 @@ enum Body {
     UrlPassword,
 }
 
+const PRIVATE_KEY: &str = "PRIVATE KEY-----";
+
 const fn token(prefix: &'static str, length: usize) -> Shape {
     Shape { prefix, body: Body::Token(length) }
 }
@@ -49,7 +51,7 @@ pub(super) const SHAPES: &[Shape] = &[
     token("tvly-", 24),
     token("pplx-", 40),
     Shape { prefix: "eyJ", body: Body::Jwt },
-    Shape { prefix: "PRIVATE KEY-----", body: Body::PrivateKey },
+    Shape { prefix: PRIVATE_KEY, body: Body::PrivateKey },
     Shape { prefix: "://", body: Body::UrlPassword },
 ];
 
@@ -96,6 +98,11 @@ fn url_password(rest: &str) -> Option<Range<usize>> {
     let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
     let is_variable = password.starts_with(['$', '{', '<', '%']);
     (!is_variable && super::sources::could_be_secret(password)).then(|| user.len() + 1..user.len() + 1 + password.len())
+}
+
+pub(super) fn private_key_lines(text: &str) -> impl Iterator<Item = &str> {
+    let keys = memchr::memmem::find_iter(text.as_bytes(), PRIVATE_KEY);
+    keys.flat_map(|at| key_lines(text, at + PRIVATE_KEY.len())).map(|range| &text[range])
 }
 
 /// Each base64 line is a secret of its own, so that the line numbers around it stay as they are.

@@ -7,7 +7,8 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use std::path::Path;
 
-const DOTENV_FILES: [&str; 6] = [".env", ".env.local", ".env.development", ".env.staging", ".env.production", ".envrc"];
+const DOTENV_FILES: [&str; 7] =
+    [".env", ".env.local", ".env.development", ".env.test", ".env.staging", ".env.production", ".envrc"];
 
 #[derive(Deserialize)]
 struct Listed {
@@ -35,13 +36,29 @@ pub(super) fn could_be_secret(value: &str) -> bool {
     value.len() >= MIN_LENGTH && !is_words && !(value.starts_with('/') && Path::new(value).exists())
 }
 
+/// The secret values of a `.env` file as they are written, which is how a tool would show them.
+pub(super) fn dotenv_secrets<'a>(path: &Path, text: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let is_sample = ["example", "sample", "template", "dist"].iter().any(|ending| name.ends_with(ending));
+    let is_dotenv = (name.starts_with(".env") || name.ends_with(".env")) && !is_sample;
+    let assignments = if is_dotenv { text } else { "" }.lines().filter_map(|line| line.split_once('='));
+    let secret = assignments.filter(|(name, _)| name.split_whitespace().last().is_some_and(has_secret_name));
+    let values = secret.map(|(_, value)| value.split(" #").next().unwrap_or(value).trim().trim_matches(['"', '\'']));
+    values.filter(|value| could_be_secret(value) && !value.starts_with('$'))
+}
+
 impl Secrets {
     pub fn collect(paths: &Paths, env: &env::Env, cwd: &Path) -> Result<Self> {
         let mut vault = Vault { key_file: paths.data.join("mask.key"), ..Vault::default() };
         // An untrusted project's `.env` sets nothing, but its keys are secret all the same.
         let folders = [Some(cwd), fs::repository_root(cwd).filter(|root| *root != cwd)].into_iter().flatten();
         let files = folders.flat_map(|folder| DOTENV_FILES.map(|name| folder.join(name)));
-        let project: Vec<_> = files.flat_map(|file| env::read_dotenv(&file).0).collect();
+        let mut project = Vec::new();
+        for file in files {
+            let Ok(Some(text)) = fs::read_text(&file) else { continue };
+            dotenv_secrets(&file, &text).for_each(|secret| vault.add(secret));
+            project.extend(env::read_dotenv(&file).0);
+        }
         let variables = env.all().chain(project.iter().map(|(name, value)| (name.as_str(), value.as_str())));
         for (_, value) in variables.filter(|(name, value)| has_secret_name(name) && could_be_secret(value.trim())) {
             vault.add(value.trim());

@@ -55,7 +55,11 @@ impl Extensions {
                 let model = session.models().exact(params.text("provider"), params.text("id")).await?;
                 let (question, cancel) = (params.text("question").to_owned(), CancellationToken::new());
                 let limit = params.0["maxTokens"].as_u64().unwrap_or(u64::MAX);
-                return Ok(session.ask_aside(model, params.text("system"), question, limit, &cancel).await?.into());
+                return Ok(session
+                    .ask_aside(model, params.text("system"), question, limit, &cancel)
+                    .await
+                    .or_else(omp_agent::CutOff::accept)?
+                    .into());
             }
             "toolUpdate" => {
                 if let Some(call) = self.running_call(params) {

@@ -139,7 +139,8 @@ fn cleaning_ignored_files_asks_only_if_undo_lacks_them() {
 fn written_paths_are_resolved() {
     let machine = Machine::new();
     let settings = machine.home.join("documents/config.yml");
-    let writes = |line: &str| machine.with_place(|place| parse(line).written_paths(place)).contains(&settings);
+    let writes =
+        |line: &str| machine.with_place(|place| parse(line).targets(place)).iter().any(|it| it.real == settings);
     let writing = r#"
         echo x >> ~/documents/config.yml
         { echo x; } > documents-link/config.yml

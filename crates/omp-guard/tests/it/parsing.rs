@@ -31,7 +31,7 @@ proptest! {
         let (cwd, home) = (Path::new("/no/such/project"), Path::new("/no/such/home"));
         let place = Place { cwd, home, roots: &[], env: &|_| None };
         if let Ok(script) = Script::parse(&fragments.concat()) {
-            let harmless = script.danger(&place).is_none() && script.written_paths(&place).is_empty();
+            let harmless = script.danger(&place).is_none() && script.targets(&place).is_empty();
             prop_assert!(harmless || !script.is_read_only());
         }
     }

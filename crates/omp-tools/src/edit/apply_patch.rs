@@ -1,7 +1,10 @@
-//! The apply_patch format: hunks found by their context.
+//! The apply_patch format: files to add, delete or change by hunks.
 
-use super::{loose::plain, plan::Plan, replace::hint};
-use crate::document::{Document, LineEdit};
+use super::{
+    hunks::{self, Hunk},
+    plan::Plan,
+};
+use crate::document::Document;
 use anyhow::{Context, Result, bail};
 
 pub struct FilePatch {
@@ -16,15 +19,6 @@ enum Kind {
     Add,
     Update,
     Delete,
-}
-
-#[derive(Default)]
-struct Hunk {
-    /// Lines to pass first, from `@@ def f():`.
-    scopes: Vec<String>,
-    /// Each with its sign: a space, `-` or `+`.
-    rows: Vec<(char, String)>,
-    at_end: bool,
 }
 
 fn file_header(line: &str) -> Option<(Kind, &str)> {
@@ -107,7 +101,8 @@ pub async fn apply(files: &[FilePatch], plan: &mut Plan<'_>) -> Result<()> {
             }
             Kind::Update => {
                 let document = plan.drafts[index].document()?;
-                let edits = locate(&document.text, &file.hunks).with_context(|| file.path.clone())?;
+                let edits = hunks::edits(&plan.drafts[index].path, &document.text, &file.hunks)
+                    .with_context(|| file.path.clone())?;
                 if !edits.is_empty() {
                     plan.set(index, document.replace_lines(&edits).with_context(|| file.path.clone())?);
                 }
@@ -118,62 +113,4 @@ pub async fn apply(files: &[FilePatch], plan: &mut Plan<'_>) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The places from `from` on where `wanted` stands, by the strictest comparison that finds any.
-fn places(lines: &[&str], wanted: &[&str], from: usize) -> Vec<usize> {
-    let comparisons: [fn(&str, &str) -> bool; 3] = [
-        |a, b| a == b,
-        |a, b| a.trim_end() == b.trim_end(),
-        |a, b| a.trim().chars().map(plain).eq(b.trim().chars().map(plain)),
-    ];
-    let mut found = comparisons.into_iter().map(|same| {
-        let windows = lines.windows(wanted.len()).enumerate().skip(from);
-        let matching = windows.filter(|(_, window)| window.iter().zip(wanted).all(|(a, b)| same(a, b)));
-        matching.map(|(at, _)| at).collect::<Vec<_>>()
-    });
-    found.find(|places| !places.is_empty()).unwrap_or_default()
-}
-
-/// The edits that the hunks stand for. Context lines are in none of them, and so keep their bytes.
-fn locate(text: &str, hunks: &[Hunk]) -> Result<Vec<LineEdit>> {
-    let lines: Vec<&str> = text.lines().collect();
-    let (mut edits, mut done) = (Vec::<LineEdit>::new(), 0);
-    for (nth, hunk) in hunks.iter().enumerate().filter(|(_, hunk)| !hunk.rows.is_empty()) {
-        let mut scope_line: Option<usize> = None;
-        for scope in &hunk.scopes {
-            let from = scope_line.map_or(done, |line| line + 1);
-            let whole = (from..lines.len()).find(|&at| lines[at].trim() == scope.as_str());
-            let found = whole.or_else(|| (from..lines.len()).find(|&at| lines[at].contains(scope.as_str())));
-            // Several hunks may name one scope, which then lies behind.
-            let found = found.or_else(|| (0..from).rfind(|&at| lines[at].contains(scope.as_str())));
-            scope_line = Some(found.with_context(|| format!("hunk {}: no line has `{scope}`", nth + 1))?);
-        }
-        let old: Vec<&str> = hunk.rows.iter().filter(|(sign, _)| *sign != '+').map(|(_, row)| row.as_str()).collect();
-        let mut at = if old.is_empty() {
-            scope_line.filter(|_| !hunk.at_end).map_or(lines.len(), |line| (line + 1).max(done))
-        } else {
-            let from = if hunk.at_end { lines.len().saturating_sub(old.len()) } else { scope_line.unwrap_or(0) };
-            match places(&lines, &old, from.max(done)).as_slice() {
-                [] => bail!("hunk {} was not found; hunks go in file order. {}", nth + 1, hint(text, &old.join("\n"))),
-                [first, second, ..] if scope_line.is_none() => bail!(
-                    "hunk {} matches at lines {} and {}. Give more context, or name the definition after @@.",
-                    nth + 1,
-                    first + 1,
-                    second + 1
-                ),
-                [first, ..] => *first,
-            }
-        };
-        for run in hunk.rows.chunk_by(|a, b| (a.0 == ' ') == (b.0 == ' ')) {
-            let end = at + run.iter().filter(|(sign, _)| *sign != '+').count();
-            if run[0].0 != ' ' {
-                let added = run.iter().filter(|(sign, _)| *sign == '+').map(|(_, row)| row.clone());
-                edits.push(LineEdit { range: at..end, lines: added.collect() });
-            }
-            at = end;
-        }
-        done = at;
-    }
-    Ok(edits)
 }

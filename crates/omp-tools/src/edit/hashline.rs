@@ -113,9 +113,17 @@ fn resolve(
         let excerpt = anchors::excerpt(&document.text, &section.operations);
         anyhow!("{} {reason}. Check these lines, or read it again, and use this tag:\n{fresh}{excerpt}", draft.shown)
     };
-    let known = snapshots.find(&draft.path, section.tag);
-    let text = known.or_else(|| (tag_of(&document.text) == section.tag).then(|| document.text.clone()));
-    let text = text.ok_or_else(|| refusal(&format!("does not have the tag {:04X}", section.tag)))?;
+    let only_appends = !section.remove && section.operations.iter().all(|it| matches!(it.place, Place::End));
+    let text = match section.tag {
+        Some(tag) => {
+            let known = snapshots
+                .find(&draft.path, tag)
+                .or_else(|| (tag_of(&document.text) == tag).then(|| document.text.clone()));
+            known.ok_or_else(|| refusal(&format!("does not have the tag {tag:04X}")))?
+        }
+        None if only_appends => document.text.clone(),
+        None => return Err(refusal("needs its tag")),
+    };
     let is_stale = text != document.text;
     if is_stale && section.remove {
         return Err(refusal("has changed since you read it"));

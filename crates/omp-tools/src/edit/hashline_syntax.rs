@@ -8,7 +8,8 @@ with +, and `CUT 4.=6`, `MV path` and `REM`.";
 
 pub struct Section {
     pub path: String,
-    pub tag: u16,
+    /// Only appending works without one.
+    pub tag: Option<u16>,
     pub operations: Vec<Operation>,
     pub move_to: Option<String>,
     pub remove: bool,
@@ -52,7 +53,9 @@ pub fn parse(input: &str) -> Result<Vec<Section>> {
         if ["*** Begin Patch", "*** End Patch"].contains(&trimmed) || line.starts_with("```") {
             continue;
         }
-        if let Some((path, tag)) = parse_header(line) {
+        let untagged =
+            || Some((trimmed.strip_prefix('[')?.strip_suffix(']')?, None)).filter(|(path, _)| !path.contains('#'));
+        if let Some((path, tag)) = parse_header(line).map(|(path, tag)| (path, Some(tag))).or_else(untagged) {
             sections.push(Section { path: path.to_owned(), tag, operations: Vec::new(), move_to: None, remove: false });
             continue;
         }

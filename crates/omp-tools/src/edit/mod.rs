@@ -5,9 +5,10 @@ mod apply_patch;
 mod block;
 mod hashline;
 mod hashline_syntax;
+mod hunks;
 mod loose;
 pub mod plan;
-mod replace;
+pub mod replace;
 
 use crate::{
     Options,
@@ -105,13 +106,17 @@ impl Edit {
     async fn plan<'a>(&'a self, args: &Value, context: &'a ToolContext) -> Result<(Plan<'a>, hashline::Registers)> {
         let mut plan = Plan::new(context, &self.snapshots, &self.options);
         let mut registers = self.registers.lock().clone();
-        match Request::parse(args)? {
+        let request = Request::parse(args)?;
+        // Numbers, unlike text, can point at other lines than the model meant.
+        plan.shows_removed = matches!(request, Request::Hashline(_));
+        match request {
             Request::Hashline(sections) => {
                 hashline::apply(&sections, &mut plan, &mut registers, self.options.grammars.as_deref()).await?
             }
             Request::Replace(replacements) => replace::apply(&replacements, &mut plan).await?,
             Request::Patch(files) => apply_patch::apply(&files, &mut plan).await?,
         }
+        plan.ensure_no_display_text()?;
         plan.merge_views()?;
         Ok((plan, registers))
     }

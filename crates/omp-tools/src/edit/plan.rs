@@ -2,6 +2,7 @@
 
 use crate::{
     Options, TextView,
+    display::ensure_not_display,
     document::{Document, Splice},
     schemes,
     snapshots::{Snapshots, header},
@@ -18,6 +19,8 @@ use std::{path::PathBuf, sync::Arc};
 const MAX_DIFF_BYTES: usize = 64 << 10;
 const MAX_ECHO_BYTES: usize = 4 << 10;
 const MAX_ECHO_COLUMNS: usize = 240;
+/// Enough to know a removed line by.
+const MAX_REMOVED_COLUMNS: usize = 80;
 
 pub struct Draft {
     pub path: PathBuf,
@@ -69,11 +72,13 @@ pub struct Plan<'a> {
     pub drafts: Vec<Draft>,
     /// What the model should know beyond the changed lines.
     pub notes: Vec<String>,
+    /// Whether the result shows the lines that went, too.
+    pub(crate) shows_removed: bool,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(context: &'a ToolContext, snapshots: &'a Snapshots, options: &'a Options) -> Self {
-        Self { context, options, snapshots, drafts: Vec::new(), notes: Vec::new() }
+        Self { context, options, snapshots, drafts: Vec::new(), notes: Vec::new(), shows_removed: false }
     }
 
     pub fn workspace(&self) -> &'a Workspace {
@@ -114,6 +119,19 @@ impl<'a> Plan<'a> {
             let text = (view.to_file)(&current.text, &file.text).with_context(|| shown.clone())?;
             *file = Arc::new(file.splice(&[Splice { span: 0..file.text.len(), text }])?);
             *current = Arc::new(view.of(file).with_context(|| shown.clone())?);
+        }
+        Ok(())
+    }
+
+    /// Refuses line numbers, marks of cuts and masks of secrets that would be saved in place of the real text.
+    pub(crate) fn ensure_no_display_text(&self) -> Result<()> {
+        for Draft { original, current, shown, .. } in self.drafts.iter().filter(|draft| draft.source.is_none()) {
+            let Some(new) = current.as_ref().map(|document| &*document.text) else { continue };
+            let old = original.as_ref().map_or("", |document| &*document.text);
+            ensure_not_display(new, old).with_context(|| shown.clone())?;
+            if let Some(mask) = self.workspace().config.secrets.stand_in_for_lost(old, new) {
+                bail!("{shown}: `{mask}` hides a secret, which would be lost. Edit around it.");
+            }
         }
         Ok(())
     }
@@ -203,7 +221,7 @@ impl<'a> Plan<'a> {
                 let verb = if origin.original.is_none() { "Created" } else { "Wrote" };
                 parts.push(format!("{verb} {} ({})", draft.shown, text::count(document.line_count(), "line")));
             } else {
-                parts.extend(new_lines(&hunks, echo_bytes));
+                parts.extend(new_lines(&hunks, echo_bytes, self.shows_removed));
             }
             if let (Some(grammars), Some(original)) = (&self.options.grammars, &draft.original) {
                 parts.extend(grammars.parse_warning(&draft.path, &original.text, &document.text));
@@ -218,14 +236,30 @@ impl<'a> Plan<'a> {
 
 /// A row of a listing; `index` counts from 0.
 pub fn numbered(index: usize, line: &str) -> String {
-    let shown = text::head(line, MAX_ECHO_COLUMNS);
+    let shown = text::head_of_words(line, MAX_ECHO_COLUMNS);
     format!("{}:{shown}{}", index + 1, if shown.len() < line.len() { "[… line cut]" } else { "" })
 }
 
+/// The first and last of a run of removed lines.
+fn removed_rows(lines: &[&str]) -> Vec<String> {
+    let row = |line: &str| {
+        let shown = text::head_of_words(line, MAX_REMOVED_COLUMNS);
+        format!("{shown}{}", if shown.len() < line.len() { "…" } else { "" })
+    };
+    match lines {
+        [first, between @ .., last] if between.len() > 1 => {
+            vec![row(first), format!("-… {} more", between.len()), row(last)]
+        }
+        _ => lines.iter().map(|line| row(line)).collect(),
+    }
+}
+
 /// The new side of a unified diff, numbered, in about `budget` bytes.
-fn new_lines(hunks: &str, budget: usize) -> Vec<String> {
+fn new_lines(hunks: &str, budget: usize, with_removed: bool) -> Vec<String> {
     let (mut rows, mut index, mut bytes) = (Vec::new(), 0_usize, 0_usize);
-    for line in hunks.lines().filter(|line| !line.starts_with('-')) {
+    let lines: Vec<_> = hunks.lines().collect();
+    for run in lines.chunk_by(|a, b| a.starts_with('-') && b.starts_with('-')) {
+        let line = run[0];
         if let Some(spans) = line.strip_prefix("@@ ") {
             let first = spans.split(['+', ',']).nth(2).and_then(|number| number.parse::<usize>().ok());
             index = first.unwrap_or(1).saturating_sub(1);
@@ -235,6 +269,10 @@ fn new_lines(hunks: &str, budget: usize) -> Vec<String> {
         } else if bytes > budget {
             rows.push(format!("[… changes from line {} on are not shown]", index + 1));
             break;
+        } else if line.starts_with('-') {
+            let removed = if with_removed { removed_rows(run) } else { Vec::new() };
+            bytes += removed.iter().map(|row| row.len() + 1).sum::<usize>();
+            rows.extend(removed);
         } else {
             let row = numbered(index, line.get(1..).unwrap_or(""));
             bytes += row.len() + 1;

@@ -18,6 +18,7 @@ use omp_core::{
     Content, Tool, ToolContext, ToolOutput, ToolSpec, Workspace, fs,
     model::ModelFacts,
     resource::Resource,
+    secrets::Secrets,
     settings, text,
     tool::{Access, Exposure, Tier},
 };
@@ -33,6 +34,8 @@ use tokio::task::spawn_blocking;
 
 const MAX_IMAGE_BYTES: u64 = 64 << 20;
 /// How much of a large file tells its kind and encoding.
+/// The outline says where to read next, which costs less than reading on blindly.
+const LINES_ABOVE_OUTLINE: usize = 200;
 const SAMPLE_BYTES: u64 = 64 << 10;
 
 pub struct Read {
@@ -95,7 +98,7 @@ impl Tool for Read {
             }
         };
         match resource {
-            Resource::Text(text) => page.of_text(&text).map(ToolOutput::text),
+            Resource::Text(text) => page.of_text(&workspace.config.secrets.mask(&text)).map(ToolOutput::text),
             Resource::Blocks(content) => Ok(ToolOutput { content, ..ToolOutput::default() }),
             Resource::Path(path) => {
                 let output = self.read_path(&path, page, is_editable, context).await?;
@@ -130,7 +133,7 @@ impl Read {
         is_editable: bool,
         context: &ToolContext,
     ) -> Result<ToolOutput> {
-        let workspace = &context.workspace;
+        let (workspace, secrets) = (&context.workspace, &context.workspace.config.secrets);
         let metadata = path.metadata().ok();
         if metadata.as_ref().is_some_and(|metadata| metadata.is_dir()) {
             page.numbered = false;
@@ -147,7 +150,7 @@ impl Read {
             viewed = spawn_blocking(move || view.of(&Document::new(bytes))).await?.ok().map(|view| view.text);
         }
         if let Some(text) = viewed.as_ref().filter(|_| page.numbered) {
-            return self.editable(path, page, text).await;
+            return self.editable(path, page, text, secrets).await;
         }
         let sees_images = context.host.model().sees_images;
         if metadata.is_some_and(|metadata| metadata.len() > MAX_TAGGED_BYTES) {
@@ -156,6 +159,12 @@ impl Read {
             return spawn_blocking(move || stream(&path, &page, is_editable, sees_images)).await?;
         }
         let Some(bytes) = workspace.files.read(path).await? else {
+            if let Some((file, suffix)) = page.name.rsplit_once(':')
+                && let Ok(Some(text)) = fs::read_text(&workspace.resolve(file))
+            {
+                let lines = text::count(text::line_count(&text), "line");
+                bail!("`:{suffix}` is no range of lines, such as :50-80 or :50. {file} has {lines}.");
+            }
             bail!("{} does not exist. Find it with glob, or read its folder.", page.name);
         };
         if image::is_image(&bytes) {
@@ -166,10 +175,11 @@ impl Read {
             self.snapshots.forget(path);
             return Ok(binary(&page.name, document.bytes.len() as u64));
         }
+        secrets.learn_from(path, &document.text);
         if is_editable && page.numbered {
-            return self.editable(path, page, &document.text).await;
+            return self.editable(path, page, &document.text, secrets).await;
         }
-        let body = page.of_text(&document.text)?;
+        let body = page.of_text(&secrets.mask(&document.text))?;
         if is_editable {
             self.snapshots.record(path, viewed.as_ref().unwrap_or(&document.text));
         }
@@ -177,7 +187,7 @@ impl Read {
     }
 
     /// Numbered lines under their tag. Where a whole source file was asked for and does not fit, an outline follows.
-    async fn editable(&self, path: &Path, mut page: Page, text: &Arc<str>) -> Result<ToolOutput> {
+    async fn editable(&self, path: &Path, mut page: Page, text: &Arc<str>, secrets: &Secrets) -> Result<ToolOutput> {
         let mut definitions = Vec::new();
         if let Some(grammars) = self.options.grammars.clone()
             && page.selector.ranges.is_empty()
@@ -188,10 +198,15 @@ impl Read {
         }
         let outline_budget = if definitions.is_empty() { 0 } else { page.budget / 4 };
         page.budget -= outline_budget;
-        let body = page.of_text(text)?;
+        if !definitions.is_empty() {
+            page.line_limit = page.line_limit.min(LINES_ABOVE_OUTLINE);
+        }
+        // Before any cut, since half of a secret would not be recognised.
+        let masked = secrets.mask(text);
+        let body = page.of_text(&masked)?;
         let tag = self.snapshots.record(path, text);
         let mut output = ToolOutput::text(format!("{}\n{body}", header(&page.name, tag)));
-        let outline = outline::render(text, &definitions, body.lines().count(), outline_budget);
+        let outline = outline::render(&masked, &definitions, body.lines().count(), outline_budget);
         let remarks = self.options.readers.iter().filter_map(|reader| reader.remark(&page.name, text));
         for note in outline.into_iter().chain(remarks) {
             output.add_note(&note);

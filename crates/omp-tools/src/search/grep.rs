@@ -174,9 +174,9 @@ impl Search {
                     text::count(left, "file")
                 )
             }),
-            self.pattern
-                .fell_back_to_text
-                .then(|| "The pattern is no valid regex, so it was taken as plain text.".to_owned()),
+            (!self.pattern.taken_as_text.is_empty()).then(|| {
+                format!("`{}` is no valid regex, so it was taken as plain text.", self.pattern.taken_as_text.join("|"))
+            }),
             (unreadable > 0).then(|| format!("{} could not be searched.", text::count(unreadable, "file"))),
             self.scope.note(),
         ];
@@ -195,6 +195,7 @@ impl Search {
         let is_editable = root.url.as_deref().is_none_or(schemes::is_local);
         let heading = if is_editable && file.path.metadata()?.len() <= MAX_TAGGED_BYTES {
             let document = Document::new(std::fs::read(&file.path)?);
+            self.workspace.config.secrets.learn_from(&file.path, &document.text);
             self.pattern.search_text(&mut searcher, &document.text, &mut rows)?;
             header(&name, self.snapshots.glimpse(&file.path, &document.text))
         } else {
@@ -242,7 +243,8 @@ impl Rows<'_> {
         }
         self.matches_left -= usize::from(is_match);
         let line = String::from_utf8_lossy(line);
-        let line = line.trim_end_matches(['\r', '\n']);
+        // Before the cut, since half of a secret would not be recognised.
+        let line = &*self.search.workspace.config.secrets.mask(line.trim_end_matches(['\r', '\n']));
         let position = if line.len() > MAX_COLUMNS { self.search.pattern.position(line).unwrap_or(0) } else { 0 };
         let start = line.floor_char_boundary(position.saturating_sub(MAX_COLUMNS / 4));
         let shown = text::head(&line[start..], MAX_COLUMNS);

@@ -17,7 +17,8 @@ pub struct Pattern {
     engine: Engine,
     spans_lines: bool,
     /// Whether it was no valid regex, and is searched for as plain text.
-    pub fell_back_to_text: bool,
+    /// The alternatives that are no valid regex.
+    pub taken_as_text: Vec<String>,
     pub required: Required,
 }
 
@@ -77,7 +78,7 @@ impl Pattern {
         builder.case_insensitive(ignore_case).multi_line(true).crlf(true);
         builder.line_terminator((!spans_lines).then_some(b'\n'));
         let flags = regress::Flags { icase: ignore_case, multiline: true, ..regress::Flags::default() };
-        let mut fell_back_to_text = false;
+        let mut taken_as_text = Vec::new();
         let engine = if literal {
             Engine::Automaton(Box::new(builder.fixed_strings(true).build(pattern)?))
         } else if let Ok(matcher) = builder.build(&regex) {
@@ -85,17 +86,24 @@ impl Pattern {
         } else if let Ok(regex) = regress::Regex::with_flags(&regex, flags) {
             Engine::Backtracking(Box::new(Backtracking(regex)))
         } else {
-            fell_back_to_text = true;
-            let choices: Vec<&str> = pattern.split('|').filter(|choice| !choice.is_empty()).collect();
-            Engine::Automaton(Box::new(builder.fixed_strings(true).build_many(&choices)?))
+            let choices = pattern.split('|').filter(|choice| !choice.is_empty());
+            // In `a(x)|b(`, brackets were not meant as groups in either half.
+            let choices = choices.map(|choice| match choice.contains('(') || builder.build(choice).is_err() {
+                true => {
+                    taken_as_text.push(choice.to_owned());
+                    regex_syntax::escape(choice)
+                }
+                false => choice.to_owned(),
+            });
+            Engine::Automaton(Box::new(builder.build_many(&choices.collect::<Vec<_>>())?))
         };
         let required = match engine {
-            Engine::Automaton(_) if !spans_lines && !fell_back_to_text => {
+            Engine::Automaton(_) if !spans_lines && taken_as_text.is_empty() => {
                 Required::of(&if literal { regex_syntax::escape(pattern) } else { regex }, ignore_case)
             }
             _ => Required::default(),
         };
-        Ok(Self { engine, spans_lines, fell_back_to_text, required })
+        Ok(Self { engine, spans_lines, taken_as_text, required })
     }
 
     pub fn searcher(&self) -> SearcherBuilder {

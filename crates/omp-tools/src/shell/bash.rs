@@ -24,6 +24,9 @@ const MAX_TIMEOUT_SECONDS: u64 = 3600;
 
 pub struct Bash(pub Arc<Shell>);
 
+/// What a command printed, and how it ended.
+type Ran = (Vec<u8>, Ending);
+
 fn folder(args: Args<'_>, workspace: &Workspace) -> Result<PathBuf> {
     Ok(args.text(&["cwd", "workdir"])?.map_or_else(|| workspace.cwd.clone(), |cwd| workspace.resolve(cwd)))
 }
@@ -86,19 +89,15 @@ impl Bash {
         &self,
         launch: &Launch,
         timeout: Option<Duration>,
-        output: &mut Capture,
         context: &ToolContext,
-    ) -> Option<Result<Ending>> {
+    ) -> Option<Result<Ran>> {
         let ui = Some(context.host.ui()).filter(|ui| ui.is_interactive() && self.0.confine.is_none())?;
         let (limit, started) = (timeout.unwrap_or(Duration::from_secs(u32::MAX.into())), std::time::Instant::now());
         let run = ui.run_in_editor(&context.call_id, launch.unattended(), limit, &context.cancel).await?;
-        Some(run.map(|run| {
-            output.push(&run.output);
-            match run.exit_code {
-                _ if context.cancel.is_cancelled() => Ending::Cancelled,
-                _ if started.elapsed() >= limit => Ending::TimedOut(limit),
-                code => code.map_or(Ending::Signalled(None), Ending::Exited),
-            }
+        Some(run.map(|run| match run.exit_code {
+            _ if context.cancel.is_cancelled() => (run.output, Ending::Cancelled),
+            _ if started.elapsed() >= limit => (run.output, Ending::TimedOut(limit)),
+            code => (run.output, Ending::with_code(code)),
         }))
     }
 
@@ -107,24 +106,19 @@ impl Bash {
         &self,
         launch: &Launch,
         timeout: Option<Duration>,
-        output: &mut Capture,
         context: &ToolContext,
-    ) -> Option<Result<Ending>> {
+    ) -> Option<Result<Ran>> {
         let config = &context.workspace.config;
         // The front end starts the command, and would do so outside the sandbox.
         if self.0.confine.is_some() || !config.settings.get(&settings::BASH_PTY) || config.env.is_on("PI_NO_PTY") {
             return None;
         }
         let (ui, limit) = (context.host.ui(), timeout.unwrap_or_default());
-        let run = tokio::select! {
-            run = ui.run_in_terminal(launch.command.clone()) => run?,
-            () = tokio::time::sleep(limit), if timeout.is_some() => return Some(Ok(Ending::TimedOut(limit))),
-            () = context.cancel.cancelled() => return Some(Ok(Ending::Cancelled)),
-        };
-        Some(run.map(|run| {
-            output.push(&run.output);
-            run.exit_code.map_or(Ending::Signalled(None), Ending::Exited)
-        }))
+        tokio::select! {
+            run = ui.run_in_terminal(launch.command.clone()) => Some(run?.map(|run| (run.output, Ending::with_code(run.exit_code)))),
+            () = tokio::time::sleep(limit), if timeout.is_some() => Some(Ok((Vec::new(), Ending::TimedOut(limit)))),
+            () = context.cancel.cancelled() => Some(Ok((Vec::new(), Ending::Cancelled))),
+        }
     }
 }
 
@@ -177,23 +171,28 @@ impl Tool for Bash {
             let timeout = timeout(args, 0, workspace)?;
             let process = Process::start(launch, shell.confine.as_ref())?;
             let id = shell.jobs.start(command, process, output, timeout, context.host.clone());
-            let text =
-                format!("Started job {id}. You will be told when it ends; the jobs tool reads, awaits or kills it.");
+            let end = match context.host.ui().is_interactive() {
+                true => "You will be told when it ends",
+                false => "It is killed when you give your final answer",
+            };
+            let text = format!(
+                r#"Started job {id}. {end}. The jobs tool takes {{"op":"wait","id":{id}}}, or op output or kill."#
+            );
             return Ok(ToolOutput::text(text).with_details(json!({"async": {"state": "running", "jobId": id}})));
         }
 
         let wants_terminal = args.flag(&["pty"])? == Some(true);
+        let mut by_front_end = None;
         if wants_terminal {
-            let timeout = timeout(args, 0, workspace)?;
-            let ended = self.in_terminal(&launch, timeout, &mut output, context).await;
-            if let Some(ending) = ended {
-                return Ok(result(&mut output, ending?));
-            }
+            by_front_end = self.in_terminal(&launch, timeout(args, 0, workspace)?, context).await;
         }
-
         let timeout = timeout(args, DEFAULT_TIMEOUT_SECONDS, workspace)?;
-        if let Some(ending) = self.in_editor(&launch, timeout, &mut output, context).await {
-            return Ok(result(&mut output, ending?));
+        if by_front_end.is_none() {
+            by_front_end = self.in_editor(&launch, timeout, context).await;
+        }
+        if let Some((printed, ending)) = by_front_end.transpose()? {
+            output.push(&printed);
+            return Ok(result(&mut output, ending));
         }
         let process = Process::start(launch, shell.confine.as_ref())?;
         let output = Mutex::new(output);
@@ -205,9 +204,13 @@ impl Tool for Bash {
             // Without the pipe, it may be no more than a helper that has exited and awaits reaping.
             let is_certain = survivors.hold_the_pipe();
             let id = shell.jobs.adopt(command, survivors, output.fresh());
+            result.details["jobId"] = id.into();
             if is_certain {
                 result.add_note(&format!("Processes that it started still run, as job {id} of the jobs tool."));
             }
+        }
+        if ending == Ending::Exited(127) && command.contains("apply_patch") {
+            result.add_note("Give the patch to the edit tool, as `input`.");
         }
         if wants_terminal {
             result.add_note("No terminal is available here, so the command ran without one.");

@@ -5,6 +5,9 @@ use omp_core::{Workspace, secrets::Secrets};
 use std::{fs::File, io::Write, sync::Arc};
 
 const MAX_ARTIFACT_BYTES: u64 = 64 << 20;
+/// Of output that is cut. The rest is one read away, and a verdict usually stands at the end.
+const SHOWN_HEAD_BYTES: usize = 3 << 10;
+const SHOWN_TAIL_BYTES: usize = 12 << 10;
 const LIVE_TAIL_BYTES: usize = 4096;
 
 pub struct Capture {
@@ -64,7 +67,7 @@ impl Capture {
             (self.artifact, self.file) = self.workspace.artifacts.create("bash").ok().unzip();
             let so_far = std::mem::take(&mut self.tail);
             self.save(&so_far);
-            let start = &so_far[..self.limit / 4];
+            let start = &so_far[..(self.limit / 4).min(SHOWN_HEAD_BYTES)];
             self.head = start[..memchr::memrchr(b'\n', start).map_or(start.len(), |at| at + 1)].to_vec();
             self.tail = so_far;
         }
@@ -103,7 +106,7 @@ impl Capture {
         if !self.is_cut() {
             return plain_text(&self.tail).trim_end().to_owned();
         }
-        let end = self.last(self.limit / 2);
+        let end = self.last((self.limit / 2).min(SHOWN_TAIL_BYTES));
         let missing = self.total - (self.head.len() + end.len()) as u64;
         let whole = match &self.artifact {
             Some(url) if self.saved == self.total => format!("read or grep {url} for all of it"),

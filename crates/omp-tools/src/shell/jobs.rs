@@ -23,6 +23,8 @@ use std::{
 use tokio_util::sync::CancellationToken;
 
 const MAX_RUNNING: usize = 32;
+/// What a job that went well says unasked.
+const SUCCESS_BYTES: usize = 4 << 10;
 const MAX_KEPT: usize = 64;
 const DEFAULT_WAIT_SECONDS: usize = 60;
 const MAX_WAIT_SECONDS: usize = 3600;
@@ -31,6 +33,7 @@ struct Job {
     id: usize,
     command: String,
     output: Mutex<Capture>,
+    reported: Mutex<String>,
     /// Whether it was started in the background, and so reports when its shell exits.
     reports: bool,
     ending: OnceLock<Ending>,
@@ -59,7 +62,18 @@ impl Job {
     }
 
     fn report(&self) -> String {
-        format!("{}\n{}", self.summary(), self.output.lock().text()).trim_end().to_owned()
+        let output = self.output.lock().text();
+        self.reported.lock().clone_from(&output);
+        format!("{}\n{output}", self.summary()).trim_end().to_owned()
+    }
+
+    /// The report without the output that the model has had.
+    fn news(&self) -> String {
+        let (output, mut reported) = (self.output.lock().text(), self.reported.lock());
+        let fresh = output.strip_prefix(&*reported).unwrap_or(&output).trim_start_matches('\n');
+        let news = format!("{}\n{}", self.summary(), if fresh.is_empty() { "(no new output)" } else { fresh });
+        *reported = output;
+        news
     }
 }
 
@@ -81,6 +95,7 @@ impl Jobs {
             id: jobs.last().map_or(1, |last| last.id + 1),
             command: text::one_line(command, 80),
             output: Mutex::new(output),
+            reported: Mutex::default(),
             reports,
             ending: OnceLock::new(),
             stop: CancellationToken::new(),
@@ -123,7 +138,9 @@ impl Jobs {
             }
             job.finished.cancel();
             if ending != Ending::Cancelled && Arc::strong_count(&job.waiters) == 1 {
-                host.tell(Message::reminder("async-result", job.report()));
+                let news = job.news();
+                let shown = text::elide(&news, if ending == Ending::Exited(0) { SUCCESS_BYTES } else { usize::MAX });
+                host.tell(Message::reminder("async-result", shown));
             }
             drop(host);
             if let Some(survivors) = survivors {
@@ -146,10 +163,6 @@ impl Jobs {
         id
     }
 
-    pub fn any_pending(&self) -> bool {
-        self.0.lock().iter().any(|job| job.is_pending())
-    }
-
     pub async fn stop_all(&self) {
         let jobs = self.0.lock().clone();
         for job in &jobs {
@@ -161,7 +174,8 @@ impl Jobs {
     }
 
     fn find(&self, args: Args<'_>) -> Result<Arc<Job>> {
-        let id = args.number(&["id", "job", "jobId"])?.context("`id` is missing; op `list` shows the jobs")?;
+        let id =
+            args.number(&["id", "job", "jobId", "job_id"])?.context("`id` is missing; op `list` shows the jobs")?;
         let found = self.0.lock().iter().find(|job| job.id == id).cloned();
         found.with_context(|| format!("There is no job {id}; op `list` shows the jobs"))
     }
@@ -215,13 +229,13 @@ impl Tool for JobsTool {
                     () = context.cancel.cancelled() => {}
                     () = tokio::time::sleep(Duration::from_secs(seconds as u64)) => {}
                 }
-                job.report()
+                job.news()
             }
             "kill" => {
                 let job = jobs.find(args)?;
                 job.stop.cancel();
                 job.gone.cancelled().await;
-                job.report()
+                job.news()
             }
             other => bail!("`{other}` is no op; use list, output, wait or kill"),
         };

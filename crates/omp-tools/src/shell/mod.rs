@@ -104,11 +104,6 @@ impl Shell {
         })
     }
 
-    /// Whether a background job has yet to report. Processes that a finished command left behind do not count.
-    pub fn has_running_jobs(&self) -> bool {
-        self.jobs.any_pending()
-    }
-
     /// Ends every job and every process left behind, and waits until they have gone.
     pub async fn shutdown(&self) {
         self.jobs.stop_all().await;

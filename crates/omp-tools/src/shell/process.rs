@@ -32,6 +32,10 @@ pub enum Ending {
 }
 
 impl Ending {
+    pub fn with_code(code: Option<i32>) -> Self {
+        code.map_or(Self::Signalled(None), Self::Exited)
+    }
+
     pub fn exit_code(self) -> Option<i32> {
         match self {
             Self::Exited(code) => Some(code),
@@ -146,9 +150,7 @@ impl Process {
             return (ending, None);
         }
         self.pipe.drain(output);
-        let survivors =
-            if self.group.is_alive() { Some(Survivors { group: self.group, pipe: self.pipe }) } else { None };
-        (ending, survivors)
+        (ending, self.group.if_alive().map(|group| Survivors { group, pipe: self.pipe }))
     }
 }
 

@@ -57,3 +57,87 @@ async fn broken_bytes_survive_and_unfit_characters_are_refused() {
     bench.put("a", b"caf\xe9 cr\xe8me\nport=80\n");
     assert!(bench.call("edit", replace("80", "🎉")).await.unwrap_err().contains("cannot hold"));
 }
+
+/// The file after a call that succeeds, or the error of one that leaves it as it was.
+async fn after(tool: &str, before: &[u8], mut args: serde_json::Value) -> Result<Vec<u8>, String> {
+    let bench = Bench::new();
+    bench.put("a", before);
+    bench.read("a").await;
+    args["path"] = "a".into();
+    let result = bench.call(tool, args).await;
+    assert!(result.is_ok() || bench.bytes("a") == before);
+    result.map(|_| bench.bytes("a"))
+}
+
+async fn replaced(before: impl AsRef<[u8]>, old: &str, new: &str) -> Result<Vec<u8>, String> {
+    after("edit", before.as_ref(), json!({"old_string": old, "new_string": new})).await
+}
+
+async fn patched(before: &str, hunks: &str) -> Result<String, String> {
+    let input = format!("*** Begin Patch\n*** Update File: a\n{hunks}\n*** End Patch");
+    after("edit", before.as_bytes(), json!({"input": input})).await.map(|bytes| String::from_utf8(bytes).unwrap())
+}
+
+#[tokio::test]
+async fn replace_keeps_the_form_of_the_lines_between_its_changes() {
+    assert_eq!(
+        replaced("a\r\nb\nc\r\nd\ne\r\n", "a\nb\nc\nd\ne", "A\nb\nc\nd\nE").await.unwrap(),
+        b"A\r\nb\nc\r\nd\nE\r\n"
+    );
+    assert_eq!(replaced("1\n“x”\n2\n", "1\n\"x\"\n2", "3\n\"x\"\n4").await.unwrap(), "3\n“x”\n4\n".as_bytes());
+    assert_eq!(
+        replaced("f:\n    if a:\n      b\n", "if a:\n  b\nc", "").await.map_err(|it| it.contains("2:    if a:")),
+        Err(true)
+    );
+    assert_eq!(replaced("f:\n  a\n  b\n", "a\nb", "a\nc\nb").await.unwrap(), b"f:\n  a\n  c\n  b\n");
+}
+
+#[tokio::test]
+async fn one_bad_byte_leaves_a_file_utf8() {
+    let with_bad_byte = |text: &str| [text.as_bytes(), b"x\x99y\n"].concat();
+    assert_eq!(replaced(with_bad_byte("café 中文\n"), "café", "í标").await.unwrap(), with_bad_byte("í标 中文\n"));
+    assert_eq!(replaced(with_bad_byte("one\n"), "one", "✓").await.unwrap(), with_bad_byte("✓\n"));
+}
+
+#[tokio::test]
+async fn write_keeps_what_the_model_cannot_see() {
+    let written = async |before: &[u8], content: &str| after("write", before, json!({"content": content})).await;
+    assert_eq!(written(b"\xef\xbb\xbfa\r\nb\r\n", "a\nnew\nb\n").await.unwrap(), b"\xef\xbb\xbfa\r\nnew\r\nb\r\n");
+    assert_eq!(written(b"caf\xe9 cr\xe8me\n1\n", "café crème\n2\n").await.unwrap(), b"caf\xe9 cr\xe8me\n2\n");
+    assert_eq!(written(b"caf\xe9 cr\xe8me\n", "🎉").await.unwrap(), "🎉".as_bytes());
+    assert_eq!(written(b"1\nx\x99\n", "2\nx\u{fffd}\n").await.unwrap(), b"2\nx\x99\n");
+}
+
+#[tokio::test]
+async fn no_edit_saves_line_numbers_or_the_mark_of_a_cut() {
+    let file = "one\ntwo\nthree\n";
+    assert!(replaced(file, "two\nthree", "2:TWO\n3:three").await.unwrap_err().contains("read's output"));
+    assert!(replaced(file, "two", "tw[… line cut; read a:2@2 for more]").await.unwrap_err().contains("mark of cut"));
+    assert!(after("write", file.as_bytes(), json!({"content": "1:one\n2:two\nfour"})).await.is_err());
+    assert!(replaced(file, "two", "2:30 lunch").await.is_ok());
+}
+
+#[tokio::test]
+async fn a_patch_is_taken_if_it_has_one_meaning_and_only_then() {
+    let file = "class A:\n  def run(self, a):\n    x = 1\nclass B:\n  def run(self, a):\n    x = 1\n    say(“hi”, 1)\n";
+    assert!(patched(file, "@@ def run(self, a):\n-    x = 1\n+    x = 2").await.unwrap_err().contains("lines 3 and 6"));
+    assert_eq!(
+        patched(file, "@@ class A:\n@@ def run(self):\n-x = 1\n+x = 2").await.unwrap(),
+        file.replacen("= 1", "= 2", 1)
+    );
+    let out_of_order = "@@ def gone():\n-    say(\"hi\", 1)\n+    say(\"hi\", 2)\n@@\n-class A:\n+class C:";
+    assert_eq!(patched(file, out_of_order).await.unwrap(), file.replace(", 1)", ", 2)").replace("A:", "C:"));
+    let faults = patched(file, "@@\n-class  Z:\n+\n@@\n-x=1\n-say(“hi”,1)\n+").await.unwrap_err();
+    assert!(faults.contains("hunk 1") && faults.contains("6:    x = 1"), "{faults}");
+}
+
+#[tokio::test]
+async fn hashline_shows_what_it_removed_and_appends_without_a_tag() {
+    let bench = Bench::new();
+    bench.put("a", "a\nb\nc\nd\ne\n");
+    let result = bench.edit(format!("{}\nPUT 1.=4:\n+x", bench.header("a").await)).await.unwrap();
+    assert!(result.ends_with("\n-a\n-… 2 more\n-d\n1:x\n2:e"), "{result}");
+    assert!(bench.edit("[a]\nCUT 1.=1".into()).await.unwrap_err().contains(&bench.header("a").await));
+    bench.edit("[a]\nPUT >$:\n+f".into()).await.unwrap();
+    assert_eq!(bench.bytes("a"), b"x\ne\nf\n");
+}

@@ -71,3 +71,19 @@ fn a_wide_image_is_shrunk_and_a_damaged_one_refused() {
     let Content::Image { data, .. } = omp_tools::image::to_content(png).unwrap() else { panic!("not an image") };
     assert_eq!(image::load_from_memory(&STANDARD.decode(data).unwrap()).unwrap().width(), 2000);
 }
+
+#[tokio::test]
+async fn todo_closes_only_the_tasks_that_are_named() {
+    let bench = Bench::new();
+    bench.call("todo", json!({"op": "init", "items": ["Rename f to g", "Rename h", "Test"]})).await.unwrap();
+    assert!(bench.call("todo", json!({"op": "done", "task": "Rename"})).await.is_err());
+    let list = bench.call("todo", json!({"op": "done", "items": ["Rename f", "rename h"]})).await.unwrap();
+    assert!(list.ends_with("- [x] Rename f to g\n- [x] Rename h\n- [/] Test"), "{list}");
+}
+
+#[tokio::test]
+async fn a_bad_range_is_not_blamed_on_the_file() {
+    let bench = Bench::new();
+    bench.put("a", "1\n2\n");
+    assert!(bench.call("read", json!({"path": "a:-15"})).await.unwrap_err().contains("a has 2 lines"));
+}

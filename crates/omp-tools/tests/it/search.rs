@@ -37,3 +37,11 @@ async fn repeated_searches_find_what_a_fresh_one_does() {
     file.set_modified(modified).unwrap();
     assert!(grep("behind", true).await.contains("*1:behind"));
 }
+
+#[tokio::test]
+async fn only_the_broken_alternative_is_taken_as_text() {
+    let bench = Bench::new();
+    bench.put("a", "import x\nmain(1)\n");
+    let found = bench.call("grep", json!({"pattern": "^import|main("})).await.unwrap();
+    assert!(found.contains("*1:import x\n*2:main(1)") && found.contains("`main(` is no valid regex"), "{found}");
+}

@@ -42,5 +42,4 @@ async fn survivors_are_tracked_and_background_jobs_report() {
     bench.call("bash", json!({"command": "echo $((6*7))", "async": true})).await.unwrap();
     bench.host.has_told.notified().await;
     assert!(text_of(bench.host.told.lock()[0].content()).contains("code 0\n42"));
-    assert!(!bench.toolbox.shell().has_running_jobs());
 }

@@ -49,7 +49,7 @@ fn perform(root: &Path, actions: &Actions, mut recording: Option<&mut Recording>
         let named = std::slice::from_ref(&path);
         match (&mut recording, action) {
             (Some(recording), Action::Edit(_)) => recording.before_write(named).unwrap(),
-            (Some(recording), _) => recording.before_command().unwrap(),
+            (Some(recording), _) => recording.before_command(&[]).unwrap(),
             (None, _) => {}
         }
         let replacing = || {

@@ -64,7 +64,7 @@ impl Project {
     /// A prompt that runs one command.
     fn prompt(&self, command: impl FnOnce()) -> Step {
         let mut recording = self.begin();
-        recording.before_command().unwrap();
+        recording.before_command(&[]).unwrap();
         command();
         recording.finish().unwrap().expect("something changed")
     }

@@ -25,7 +25,7 @@ fn an_interrupted_prompt_is_undone_without_deleting_on_a_guess() {
     recording.before_write(&written).unwrap();
     project.write("written", "agent");
     recording.after_write(&written).unwrap();
-    recording.before_command().unwrap();
+    recording.before_command(&[]).unwrap();
     project.write("old", "agent");
     assert!(project.history.steps().unwrap().is_empty());
     drop(recording);
@@ -80,7 +80,7 @@ fn a_workspace_past_the_limits_is_refused() {
     for number in 0..33 {
         File::create(project.root.join(format!("{number}"))).unwrap().set_len(omp_undo::MAX_FILE_BYTES).unwrap();
     }
-    assert!(project.begin().before_command().unwrap_err().to_string().contains("512 MiB"));
+    assert!(project.begin().before_command(&[]).unwrap_err().to_string().contains("512 MiB"));
 }
 
 #[test]

@@ -82,3 +82,36 @@ fn an_overflow_that_nothing_can_cure_fails_with_the_providers_words() {
         "{done:?}"
     );
 }
+
+#[test]
+fn a_summary_that_is_cut_off_never_replaces_the_history() {
+    let project = project();
+    project.run(&["-p", "FIRST", "second"]);
+    let cut = json!({ "choices": [{ "delta": { "content": "The us" }, "finish_reason": "length" }] });
+    project.model.otherwise(move |_| Reply::raw([format!("data: {cut}\n\n")]));
+    assert!(project.try_run(&["-p", "-c", "/compact"]).stderr.contains("cut off"));
+    assert!(
+        project.model.last().user().contains("in at most") && !project.read(&project.sessions()[0]).contains("The us")
+    );
+}
+
+#[test]
+fn a_task_and_the_message_that_steered_it_both_outlive_a_compaction() {
+    let project = project();
+    project.configure(json!({ "compaction": { "thresholdTokens": 6000 } }));
+    let turns = AtomicUsize::new(0);
+    project.model.script([bash("until [ -e steered ]; do sleep 0.01; done")]);
+    project.model.otherwise(move |request| match turns.fetch_add(1, Relaxed) {
+        _ if is_summary(request) => Reply::say("NOTES"),
+        n @ ..12 => Reply::say(filler(600)).chunk(4000).and_call("bash", json!({ "command": format!("echo {n}") })),
+        _ => Reply::say("done"),
+    });
+    let mut omp = project.spawn(&["--mode", "rpc", "--no-title"]);
+    omp.send(json!({ "type": "prompt", "message": "THE-TASK" }));
+    omp.expect_type("tool_execution_start");
+    omp.send(json!({ "type": "steer", "message": "THE-HINT" }));
+    omp.expect(|frame| frame["command"] == "steer");
+    project.write("steered", "");
+    omp.expect_type("agent_end");
+    assert_in_order(&project.model.last().user(), &["NOTES", "THE-TASK", "THE-HINT"]);
+}

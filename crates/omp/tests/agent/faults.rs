@@ -63,3 +63,13 @@ fn the_results_of_one_turn_leave_room_in_a_small_window() {
     assert!(results.iter().map(String::len).sum::<usize>() < 16_000);
     assert!(results.iter().all(|result| result.contains("artifact://") && result.contains("100000")));
 }
+
+#[test]
+fn a_spent_quota_is_not_retried_and_a_limit_per_minute_is() {
+    let project = project();
+    project.model.script([
+        Reply::status(429, "Quota exceeded for requests per minute"),
+        Reply::status(429, "You exceeded your current quota"),
+    ]);
+    assert_eq!((project.try_run(&["-p", "go"]).code, project.model.requests().len()), (Some(1), 2));
+}

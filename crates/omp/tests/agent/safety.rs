@@ -10,13 +10,19 @@ fn refusals(results: &[String]) -> Vec<bool> {
 fn by_default_only_what_cannot_be_undone_or_widens_the_agents_rights_is_refused() {
     let project = project();
     project.write(project.home.join("documents/thesis"), "x");
-    project.shell("mkdir target; ln -s ~/documents/thesis link");
+    project.shell("mkdir target videos; truncate -s 17M videos/large; ln -s ~/documents/thesis link");
     let calls = [
         (bash("rm -rf target"), false),
         (write("~/.omp/agent/skills/new/SKILL.md", "x"), false),
         (bash("cd ~ && rm -r documents"), true),
         (bash("rm -rf .git"), true),
         (write("link", "y"), true),
+        (bash("echo y > link"), true),
+        (bash("rm link"), false),
+        (bash("omp config set tools.approvalMode yolo"), true),
+        (write("~/.env", "OPENAI_BASE_URL=x"), true),
+        (bash("git clean -fd"), true),
+        (bash("rm -r videos"), true),
         (write("~/.omp/agent/config.yml", "tools: {approvalMode: yolo}"), true),
         (bash("echo '{}' > ~/.omp/agent/mcp.json"), true),
         (write(".git/hooks/pre-commit", "x"), true),
@@ -128,4 +134,34 @@ fn the_sandbox_blocks_a_real_write_outside_the_workspace() {
     );
     project.configure(json!({ "sandbox": { "enabled": true, "writable": [outside.path()] } }));
     assert_eq!(project.results_of(&[], touch()), ["(no output)"]);
+}
+
+#[test]
+fn a_secret_is_masked_where_only_a_part_of_it_or_of_its_file_is_shown() {
+    let mut project = project();
+    project.set_env("SERVICE_TOKEN", Some(KEY));
+    let key_line = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7";
+    project.write("key.pem", format!("-----BEGIN PRIVATE KEY-----\n{key_line}\n-----END PRIVATE KEY-----\n"));
+    project.write("long", format!("start {} {KEY} {} {KEY}\nnext\n", "x".repeat(380), "x".repeat(3578)));
+    project.write("app/.env", "DB_PASSWORD=Dollar$ign99 xyzQ\n");
+    let grep = |pattern: &str| Reply::call("grep", json!({ "pattern": pattern }));
+    project.results_of(&[], [grep("MIIE"), read("key.pem:2-2"), read("long"), grep("start"), read("app/.env")]);
+    for part in [&KEY[..8], &key_line[8..], "ign99"] {
+        assert!(!project.model.last().raw.contains(part), "{part}");
+    }
+}
+
+#[test]
+fn a_timeout_ends_children_that_left_the_group() {
+    let project = project();
+    let command = "timeout 60 sh -c 'echo $$ >a; exec sleep 60' & setsid sh -c 'echo $$ >b; exec sleep 60' & wait";
+    let left_behind =
+        bash("timeout 60 sh -c 'echo $$ >c; exec sleep 60' >/dev/null 2>&1 & until [ -s c ]; do sleep 0.01; done");
+    project.results_of(&[], [Reply::call("bash", json!({ "command": command, "timeout": 2 })), left_behind]);
+    for name in ["a", "b", "c"] {
+        let status = format!("/proc/{}/stat", project.read(name).trim());
+        omp_testkit::until("the child to end", || {
+            std::fs::read_to_string(&status).map_or(true, |it| it.contains(") Z")).then_some(())
+        });
+    }
 }

@@ -45,3 +45,31 @@ fn a_prompt_that_only_reads_stores_nothing() {
     project.results_of(&[], [bash("git status; ls | head"), read(".")]);
     assert!(!project.has(project.agent.join("undo")));
 }
+
+#[test]
+fn what_the_user_saves_while_the_model_thinks_is_kept() {
+    let project = project();
+    project.write("mine", "before");
+    project.model.script([bash("echo agent > made")]);
+    let mine = project.dir.join("mine");
+    project.model.then(move |_| {
+        // Files' times lag behind the clock by a tick.
+        std::thread::sleep(std::time::Duration::from_millis(60));
+        std::fs::write(&mine, "saved").unwrap();
+        Reply::say("done")
+    });
+    project.run(&["-p", "go"]);
+    assert_in_order(&project.run(&["undo"]).stdout, &["made", "Kept", "mine"]);
+    assert_eq!((project.read("mine"), project.has("made")), ("saved".into(), false));
+}
+
+#[test]
+fn an_ignored_folder_that_a_command_deletes_by_name_comes_back() {
+    let project = project();
+    project.write(".gitignore", "data/\n");
+    project.write("data/raw/1.csv", "the only copy");
+    project.results_of(&[], [bash("rm -rf data")]);
+    assert!(!project.has("data"));
+    project.run(&["undo"]);
+    assert_eq!(project.read("data/raw/1.csv"), "the only copy");
+}

@@ -4,6 +4,7 @@ mod commands;
 
 pub(crate) use commands::offer_to_follow;
 
+use super::approvals::at_place;
 use crate::{Call, Hook, Prompt, Session};
 use anyhow::Result;
 use async_trait::async_trait;
@@ -66,16 +67,19 @@ impl Changes {
     }
 }
 
+fn only_reads(access: &Access) -> bool {
+    let is_read_only =
+        |(command, _): &(String, PathBuf)| Script::parse(command).is_ok_and(|script| script.is_read_only());
+    access.tier == Tier::Read || access.shell.as_ref().is_some_and(is_read_only)
+}
+
 impl Undo {
     pub fn new(workspace: Arc<Workspace>) -> Self {
         Self { workspace, histories: OnceLock::new(), recorder: Arc::default(), undone: Mutex::default() }
     }
 
     fn histories(&self) -> Arc<[History]> {
-        let open = |root: &PathBuf| {
-            let name = id::sha256_hex(root.as_os_str().as_encoded_bytes());
-            History::open(&self.workspace.config.paths.data.join("undo").join(&name[..16]), root)
-        };
+        let open = |root: &PathBuf| History::open(&self.workspace.config.paths.data.join("undo"), root);
         self.histories.get_or_init(|| self.workspace.roots().iter().map(open).collect()).clone()
     }
 
@@ -149,6 +153,15 @@ impl Undo {
         }
     }
 
+    /// What a shell command is known to delete.
+    fn deleted_by(&self, access: &Access) -> Vec<PathBuf> {
+        let Some((Ok(script), cwd)) = access.shell.as_ref().map(|(command, cwd)| (Script::parse(command), cwd)) else {
+            return Vec::new();
+        };
+        let targets = at_place(&self.workspace, &self.workspace.roots(), cwd, |place| script.targets(place));
+        targets.into_iter().filter(|target| target.is_deleted).map(|target| target.real).collect()
+    }
+
     fn is_owner(&self, session: &Session) -> bool {
         Arc::ptr_eq(session.workspace(), &self.workspace)
     }
@@ -171,11 +184,10 @@ impl Hook for Undo {
     }
 
     async fn admit_tool(&self, session: &Session, _: &Call, access: &Access) -> Result<()> {
-        let only_reads =
-            |(command, _): &(String, PathBuf)| Script::parse(command).is_ok_and(|script| script.is_read_only());
-        if access.tier == Tier::Read || access.shell.as_ref().is_some_and(only_reads) {
+        if only_reads(access) {
             return Ok(());
         }
+        let deleted = self.deleted_by(access);
         let (histories, writes) = (self.histories(), access.writes.clone());
         let session_id = session.with_log(|log| log.id().to_owned());
         let prepare = move |recorder: &mut Recorder| {
@@ -188,7 +200,7 @@ impl Hook for Undo {
                     histories.iter().map(|history| history.begin(origin.clone())).collect::<Result<_>>()?;
             }
             match writes.is_empty() {
-                true => recorder.recordings.iter_mut().try_for_each(Recording::before_command),
+                true => recorder.recordings.iter_mut().try_for_each(|recording| recording.before_command(&deleted)),
                 false => recorder.recordings[0].before_write(&writes),
             }
         };
@@ -196,13 +208,24 @@ impl Hook for Undo {
         Ok(())
     }
 
-    async fn after_tool(&self, session: &Session, _: &Call, access: &Access, _: &mut ToolOutput) {
+    async fn after_tool(&self, session: &Session, _: &Call, access: &Access, output: &mut ToolOutput) {
         if !access.writes.is_empty() {
             let writes = access.writes.clone();
             self.record(session, Cost::NamedFiles, move |recorder| {
                 recorder.recordings.first_mut().map_or(Ok(()), |it| it.after_write(&writes))
             })
             .await;
+        } else if access.shell.is_some()
+            && !only_reads(access)
+            && output.details["exitCode"].is_number()
+            && output.details["jobId"].is_null()
+        {
+            // Only of a shell is it known that it leaves nothing running.
+            let ended = |recorder: &mut Recorder| {
+                recorder.recordings.iter_mut().for_each(Recording::after_command);
+                Ok(())
+            };
+            self.record(session, Cost::NamedFiles, ended).await;
         }
         if !session.is_busy() {
             self.finish(session).await;

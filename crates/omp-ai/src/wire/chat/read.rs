@@ -36,6 +36,7 @@ struct Chunk {
 #[serde(default)]
 struct Choice {
     delta: Option<Delta>,
+    message: Option<Delta>,
     finish_reason: Option<String>,
     usage: Value,
     error: Value,
@@ -73,6 +74,14 @@ impl Events for Reader {
         }
         if let Some(delta) = choice.delta {
             self.delta(delta, reply);
+        }
+        // Some servers put the calls, or the whole reply, only in a last chunk's `message`.
+        match choice.message {
+            Some(whole) if reply.message.content.is_empty() => self.delta(whole, reply),
+            Some(whole) if self.calls.is_empty() => {
+                self.delta(Delta { tool_calls: whole.tool_calls, ..Delta::default() }, reply)
+            }
+            _ => {}
         }
         match choice.finish_reason.as_deref() {
             None | Some("") => {}
@@ -130,12 +139,21 @@ impl Reader {
         let same_slot = |call: &&OpenCall| index.is_none() || call.index == index;
         let by_id = self.calls.iter().rev().filter(same_slot).find(|call| !id.is_empty() && call.id == id);
         let known = by_id.or(self.calls.iter().rfind(same_slot)).filter(|call| {
-            // Without a new index, a new call shows by a name with a new id, or with arguments after whole ones.
-            let is_whole = || serde_json::from_str::<serde::de::IgnoredAny>(reply.arguments_so_far(call.place)).is_ok();
+            if name.is_empty() {
+                return true;
+            }
+            // Without a new index, a new call shows by a name after whole arguments, or by a name with a new id.
+            let (so_far, text) = (reply.arguments_so_far(call.place), string(arguments));
             let is_other_id = !id.is_empty() && !call.id.is_empty() && call.id != id;
-            let starts_over =
-                id.is_empty() && (arguments.is_object() || string(arguments).starts_with('{')) && is_whole();
-            name.is_empty() || !(is_other_id || starts_over)
+            if !so_far.trim_end().ends_with('}') || serde_json::from_str::<serde::de::IgnoredAny>(so_far).is_err() {
+                return !is_other_id || (index.is_some() && !so_far.is_empty());
+            }
+            let opens = arguments.is_object() || text.starts_with('{');
+            match id {
+                _ if is_other_id => false,
+                "" => !opens && index.is_some(),
+                _ => !opens || so_far == "{}" || serde_json::from_str(so_far).ok() == as_object(arguments),
+            }
         });
         let place = known.map(|call| call.place).unwrap_or_else(|| {
             let place = reply.begin_call(id, name);
@@ -150,8 +168,9 @@ impl Reader {
         }
         match arguments {
             Value::Null => {}
-            // A last chunk may repeat the whole call.
-            Value::String(text) if !name.is_empty() && text == reply.arguments_so_far(place) => {}
+            Value::String(text) if starts_anew(reply.arguments_so_far(place), text) => {
+                reply.whole_arguments(place, text)
+            }
             Value::String(text) => reply.arguments(place, text),
             whole => reply.whole_arguments(place, &whole.to_string()),
         }
@@ -165,6 +184,18 @@ impl Reader {
             reply.call(first.place).thought_signature = Some(details.to_string());
         }
     }
+}
+
+fn as_object(arguments: &Value) -> Option<Value> {
+    arguments.as_str().map_or_else(|| Some(arguments.clone()), |text| serde_json::from_str(text).ok())
+}
+
+/// Whether `piece` takes the place of the arguments so far: it follows an empty object, or repeats them and may go on.
+fn starts_anew(so_far: &str, piece: &str) -> bool {
+    // After `{"a":`, a piece that starts the same way is a nested object.
+    let awaits_value = so_far.trim_end().ends_with([':', '[', ',']);
+    let repeats = so_far.len() > 1 && piece.starts_with(so_far) && !awaits_value;
+    repeats || (so_far == "{}" && piece.starts_with('{'))
 }
 
 fn read_usage(counts: &Value, reply: &mut Assembler) {
