@@ -1,5 +1,6 @@
 #!/bin/sh
-# Builds the named programs (omp, omp-stt) for a release, into target/release. On Linux they are static.
+# Builds the named programs (omp, omp-stt) for a release, into target/release, with the licences of all that they hold.
+# On Linux they are static.
 set -eu
 cd "$(dirname "$0")/.."
 [ $# -gt 0 ] || set -- omp
@@ -13,3 +14,9 @@ for program; do
     cargo build --locked --release -p "$program"
   fi
 done
+
+{
+  cat LICENSE
+  python3 tools/notices.py
+  [ "$(uname -s)" != Linux ] || printf '\nThe GNU C Library is linked in, under the LGPL 2.1 or later: https://sourceware.org/glibc\n'
+} >target/release/LICENSE
