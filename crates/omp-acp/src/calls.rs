@@ -85,9 +85,7 @@ pub fn block(content: &Content) -> Option<acp::ContentBlock> {
 
 /// Editors render text as Markdown, and a file's text or a command's output must stay as it is.
 pub fn verbatim(text: &str) -> acp::ToolCallContent {
-    let longest = text.split(|c: char| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    acp::ToolCallContent::from(format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n')))
+    acp::ToolCallContent::from(omp_core::text::fenced("", text))
 }
 
 /// The changes that a call made, or else what it said.

@@ -14,8 +14,7 @@ const PAGE: usize = 100;
 fn locate(options: &Options, cwd: Option<&Path>) -> Result<(Paths, PathBuf, Option<PathBuf>)> {
     let (paths, env, own) = options.locate()?;
     let cwd = cwd.map_or(own, Path::to_path_buf);
-    let flag = options.session_dir.as_ref().map(|dir| dir.to_string_lossy().into_owned());
-    let named = flag.as_deref().or(env.get("PI_CODING_AGENT_SESSION_DIR")).map(|dir| paths.resolve(&cwd, dir));
+    let named = options.named_session_dir(&paths, &env, &cwd);
     Ok((paths, cwd, named))
 }
 
@@ -100,7 +99,8 @@ fn replay_block(session: &Session, editor: &Editor, block: &Content, id: &acp::M
             editor.update(acp::SessionUpdate::AgentThoughtChunk(feed::chunk(thinking.as_str(), id)));
         }
         Content::ToolCall(call) => {
-            editor.start_call(calls::describe(session, call.id.clone(), &call.name, call.arguments.clone()));
+            let (tool, args) = omp_agent::dispatched(&call.name, &call.arguments);
+            editor.start_call(calls::describe(session, call.id.clone(), &tool, args));
         }
         Content::RedactedThinking { .. } | Content::Image { .. } => {}
     }

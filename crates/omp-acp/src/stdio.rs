@@ -3,13 +3,11 @@
 use agent_client_protocol::{Error, ErrorCode, RawJsonRpcMessage, TransportFrame};
 use anyhow::Result;
 use futures_util::{FutureExt, Stream, StreamExt};
-use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
-    sync::watch,
-};
+use omp_core::lines::{Line, Lines};
+use tokio::{io::AsyncWriteExt, sync::watch};
 use tokio_util::sync::CancellationToken;
 
-const MAX_FRAME_BYTES: u64 = 64 << 20;
+const MAX_FRAME_BYTES: usize = 64 << 20;
 const BLOCK_BYTES: usize = 64 << 10;
 /// Updates that may wait for the editor before the sessions slow down for it.
 const MAX_UNWRITTEN: usize = 256;
@@ -37,7 +35,7 @@ fn parse(line: &[u8]) -> TransportFrame {
     let Ok(text) = str::from_utf8(line) else {
         return refused(ErrorCode::PARSE_ERROR, "The frame is not UTF-8.".to_owned());
     };
-    let mut frame = TransportFrame::parse_json(text.trim_start_matches('\u{feff}'));
+    let mut frame = TransportFrame::parse_json(text);
     // The library would echo the whole line.
     if let TransportFrame::Malformed { error, .. } = &mut frame
         && error.code == ErrorCode::PARSE_ERROR
@@ -49,27 +47,19 @@ fn parse(line: &[u8]) -> TransportFrame {
 
 /// Hands each frame to `deliver`, until the input ends or `deliver` returns false.
 pub async fn read_frames(deliver: impl Fn(TransportFrame) -> bool) -> Result<()> {
-    let mut input = BufReader::with_capacity(BLOCK_BYTES, tokio::io::stdin());
-    loop {
-        let mut line = Vec::new();
-        let length = (&mut input).take(MAX_FRAME_BYTES + 1).read_until(b'\n', &mut line).await?;
-        let frame = if length == 0 {
-            return Ok(());
-        } else if length as u64 > MAX_FRAME_BYTES && !line.ends_with(b"\n") {
-            while !line.is_empty() && !line.ends_with(b"\n") {
-                line.clear();
-                (&mut input).take(MAX_FRAME_BYTES).read_until(b'\n', &mut line).await?;
+    let mut input = Lines::new(tokio::io::stdin(), MAX_FRAME_BYTES);
+    while let Some(line) = input.next().await? {
+        let frame = match line {
+            Line::Whole(line) => parse(&line),
+            Line::TooLong => {
+                refused(ErrorCode::INVALID_REQUEST, format!("A frame may have at most {} MiB.", MAX_FRAME_BYTES >> 20))
             }
-            refused(ErrorCode::INVALID_REQUEST, format!("A frame may have at most {} MiB.", MAX_FRAME_BYTES >> 20))
-        } else if line.trim_ascii().is_empty() {
-            continue;
-        } else {
-            parse(&line)
         };
         if !deliver(frame) {
-            return Ok(());
+            break;
         }
     }
+    Ok(())
 }
 
 /// Writes frames until they end, or until none waits and `finished` is cancelled.

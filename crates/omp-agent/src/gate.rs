@@ -1,4 +1,6 @@
 //! The one way to a tool: secrets are put back, hooks judge the call, it runs, and its result is masked and bounded.
+//!
+//! Code that calls a tool, such as a kernel, gets the result whole and unmasked; what that code returns is masked.
 
 use crate::{Call, Delivery, Session, registry::DISPATCHER};
 use anyhow::{Context, Result, anyhow, bail};
@@ -56,19 +58,23 @@ fn result_limit(session: &Session, calls: usize) -> usize {
     (single + NOTE_BYTES).min(turn / calls.max(1)).max(MIN_RESULT_BYTES)
 }
 
-/// The tool and arguments that a call means, whether it names them itself or through the dispatcher.
 pub(crate) fn unwrap_dispatch(call: &ToolCall) -> (String, Value) {
-    let (Some(name), true) = (call.arguments["name"].as_str(), call.name == DISPATCHER) else {
-        return (call.name.clone(), call.arguments.clone());
+    dispatched(&call.name, &call.arguments)
+}
+
+/// The tool and arguments that a call means, whether it names them itself or through the dispatcher.
+pub fn dispatched(tool: &str, arguments: &Value) -> (String, Value) {
+    let (Some(name), DISPATCHER) = (arguments["name"].as_str(), tool) else {
+        return (tool.to_owned(), arguments.clone());
     };
-    let args = match &call.arguments["args"] {
+    let args = match &arguments["args"] {
         Value::String(json) => serde_json::from_str(json).unwrap_or_else(|_| json.as_str().into()),
         // Some models put the arguments beside the name.
         Value::Null => {
-            let mut fields = call.arguments.as_object().cloned().unwrap_or_default();
+            let mut fields = arguments.as_object().cloned().unwrap_or_default();
             fields.retain(|key, _| key != "name" && key != "args");
             if fields.is_empty() {
-                return (DISPATCHER.to_owned(), call.arguments.clone());
+                return (DISPATCHER.to_owned(), arguments.clone());
             }
             fields.into()
         }
@@ -102,13 +108,17 @@ async fn run_call(
         }
         None => pass(session, &call.id, find(session, &tool_name), args, cancel).await,
     };
-    let secrets = &session.config().secrets;
-    secrets.mask_content(&mut output.content);
-    secrets.mask_json(&mut output.details);
+    mask(session, &mut output);
     bound(session, &tool_name, &mut output, limit);
     let ToolOutput { content, details, is_error, .. } = output.clone();
     session.emit(Event::ToolExecutionEnd { tool_call_id: tool_call_id.clone(), tool_name, result: output, is_error });
     ToolResult { tool_call_id, tool_name: call.name.clone(), content, details, is_error, timestamp: now_ms() }
+}
+
+pub(crate) fn mask(session: &Session, output: &mut ToolOutput) {
+    let secrets = &session.config().secrets;
+    secrets.mask_content(&mut output.content);
+    secrets.mask_json(&mut output.details);
 }
 
 pub(crate) fn find(session: &Session, name: &str) -> Result<Arc<dyn Tool>> {
@@ -176,7 +186,7 @@ fn context(session: &Session, id: &str, name: &str, cancel: &CancellationToken) 
     let update = move |mut partial_result: ToolOutput| {
         // Each update replaces the last, so a reader that lags loses nothing by missing one.
         if !shared.is_congested() {
-            shared.config().secrets.mask_content(&mut partial_result.content);
+            mask(&shared, &mut partial_result);
             let (tool_call_id, tool_name) = (tool_call_id.clone(), tool_name.clone());
             shared.emit(Event::ToolExecutionUpdate { tool_call_id, tool_name, partial_result });
         }

@@ -39,6 +39,13 @@ pub enum Move<'a> {
 #[derive(Debug)]
 pub struct MoveCancelled;
 
+impl MoveCancelled {
+    /// Whether a hook cancelled the move. Any other failure stays one.
+    pub fn catch(moved: Result<()>) -> Result<bool> {
+        moved.map(|()| false).or_else(|error| error.downcast::<Self>().map(|_| true))
+    }
+}
+
 impl std::fmt::Display for MoveCancelled {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("An extension cancelled that.")

@@ -18,8 +18,9 @@ pub mod tokens;
 pub use budget::Budget;
 pub use bus::Events;
 pub use command::{Outcome, SlashCommand};
+pub use gate::dispatched;
 pub use hook::{Call, Hook, Move, MoveCancelled, Verdict};
-pub use registry::ToolChoice;
+pub use registry::{DISPATCHER, ToolChoice};
 pub use session::{Delivery, Hold, Parts, Prompt, Session, Status, Submitted};
 
 /// The instructions that a `SYSTEM.md` replaces.

@@ -7,7 +7,8 @@ use omp_core::{Tool, ToolSpec, model::ModelFacts, text, tool::Exposure};
 use serde_json::json;
 use std::{collections::BTreeSet, sync::Arc};
 
-pub(crate) const DISPATCHER: &str = "use_tool";
+/// The tool through which the model reaches those that it was not sent.
+pub const DISPATCHER: &str = "use_tool";
 
 /// Tools of extensions, hosts and MCP servers are offered directly while they stay within both limits.
 const FEW_TOOLS: usize = 16;
@@ -39,6 +40,9 @@ pub(crate) struct Registry {
     offer: Option<Arc<[ToolSpec]>>,
     /// The names that the model has been told of.
     known: BTreeSet<String>,
+    /// The tools that a message in the context has announced. An offer that is made afresh, as on a resume, leaves
+    /// them out, and so stays the one that the provider has cached.
+    pub announced: BTreeSet<String>,
     changed: bool,
 }
 
@@ -143,6 +147,10 @@ impl Registry {
         self.offer.insert(offer).clone()
     }
 
+    pub fn has_offer(&self) -> bool {
+        self.offer.is_some()
+    }
+
     /// What [`Registry::offer`] would return, without fixing it.
     pub fn preview(&self, model: &ModelFacts, use_index: bool) -> Arc<[ToolSpec]> {
         self.offer.clone().unwrap_or_else(|| self.compose(model, use_index))
@@ -153,10 +161,11 @@ impl Registry {
     }
 
     fn compose(&self, model: &ModelFacts, use_index: bool) -> Arc<[ToolSpec]> {
-        let tools = self.allowed();
+        let mut tools = self.allowed();
         if !use_index || matches!(self.choice, ToolChoice::Only(_)) {
             return tools.iter().map(|(_, tool)| tool.spec(model)).collect();
         }
+        tools.retain(|(_, tool)| tool.exposure() == Exposure::Direct || !self.announced.contains(tool.name()));
         let (mut direct, mut indexed, mut few) = (Vec::new(), Vec::new(), (0, 0));
         for group in tools.chunk_by(|a, b| a.0 == b.0) {
             let optional = || group.iter().filter(|(_, tool)| tool.exposure() == Exposure::WhileFew);
@@ -178,13 +187,15 @@ impl Registry {
         direct.into()
     }
 
-    /// What to tell the model of tools that have arrived since the offer was fixed.
-    pub fn take_news(&mut self, model: &ModelFacts) -> Option<String> {
+    /// What to tell the model of tools that have arrived since the offer was fixed, and their names.
+    pub fn take_news(&mut self, model: &ModelFacts) -> Option<(String, Vec<String>)> {
         if !std::mem::take(&mut self.changed) {
             return None;
         }
         let fresh: Vec<_> = self.allowed().into_iter().filter(|(_, tool)| !self.known.contains(tool.name())).collect();
-        let news = (!fresh.is_empty()).then(|| format!("New tools, for {DISPATCHER}:\n{}", index(&fresh, model)));
+        let names = fresh.iter().map(|(_, tool)| tool.name().to_owned()).collect();
+        let news =
+            (!fresh.is_empty()).then(|| (format!("New tools, for {DISPATCHER}:\n{}", index(&fresh, model)), names));
         self.known = self.names();
         if news.is_some() && matches!(self.choice, ToolChoice::Only(_)) {
             // There is no dispatcher to reach them through.

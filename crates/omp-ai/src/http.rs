@@ -1,12 +1,18 @@
 //! HTTP clients that honour proxies and extra CA files. They are built on first use, and kept for their connections.
 
-use crate::fault::{Cause, Fault};
-use anyhow::{Context, Result};
-use omp_core::env::Env;
+use crate::{
+    auth::set_header,
+    fault::{Cause, Fault},
+};
+use anyhow::{Context, Result, bail, ensure};
+use omp_core::{Config, env::Env};
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub use reqwest;
-use reqwest::{Certificate, Client, ClientBuilder, NoProxy, Proxy, RequestBuilder, Response, Url, redirect::Policy};
+use reqwest::{
+    Certificate, Client, ClientBuilder, NoProxy, Proxy, RequestBuilder, Response, Url, header::HeaderMap,
+    redirect::Policy,
+};
 use serde_json::Value;
 use std::{
     collections::HashMap,
@@ -15,6 +21,7 @@ use std::{
 };
 
 const USER_AGENT: &str = concat!("omp/", env!("CARGO_PKG_VERSION"));
+const MAX_REDIRECTS: usize = 5;
 pub(crate) const MAX_JSON_BYTES: usize = 64 << 20;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -152,6 +159,33 @@ pub(crate) fn join(base: &str, path: &str) -> String {
         "?"
     };
     format!("{}{path}{separator}{query}", base.trim_end_matches('/'))
+}
+
+/// Sets a header that the user has configured. Its value is a secret, unless the header is plainly a public one.
+pub fn set_configured_header(config: &Config, headers: &mut HeaderMap, name: &str, value: &str) -> Result<()> {
+    const PUBLIC_ENDINGS: [&str; 6] = ["content-type", "user-agent", "referer", "x-title", "-version", "-beta"];
+    let lower = name.trim().to_ascii_lowercase();
+    if !lower.starts_with("accept") && !PUBLIC_ENDINGS.iter().any(|ending| lower.ends_with(ending)) {
+        config.add_secret(value);
+    }
+    set_header(headers, name, value)
+}
+
+/// The successful answer at `url`, through redirects. It sends no key, and sets no time limit.
+pub async fn download(env: &Env, provider: &str, url: &str) -> Result<Response> {
+    let (clients, mut url) = (Clients::default(), Url::parse(url)?);
+    for _ in 0..=MAX_REDIRECTS {
+        let sent = clients.get(env, provider, url.as_str())?.get(url.clone()).send();
+        let response = sent.await.map_err(reqwest::Error::without_url)?;
+        let Some(location) = response.headers().get("location").filter(|_| response.status().is_redirection()) else {
+            ensure!(response.status() == 200, "the server answered {}", response.status());
+            return Ok(response);
+        };
+        let next = url.join(location.to_str()?)?;
+        ensure!(url.scheme() == "http" || next.scheme() == "https", "it redirects from HTTPS to plain HTTP");
+        url = next;
+    }
+    bail!("it redirects more than {MAX_REDIRECTS} times")
 }
 
 /// The body, or its first `limit` bytes and a little more.

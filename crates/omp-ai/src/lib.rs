@@ -15,9 +15,10 @@ mod models;
 mod request;
 mod schema;
 mod select;
+pub mod sqlite;
 mod wire;
 
-pub use auth::{Credential, LoginChoice, Stored, Tokens, listener};
+pub use auth::{Credential, LoginChoice, Stored, Tokens, callback, listener};
 pub use model::{Api, Model, Price};
 pub use models::Models;
 pub use request::{Failure, Observer, Progress, Reply, Request};

@@ -83,7 +83,9 @@ pub struct Model {
     pub input: Vec<String>,
     #[serde(default)]
     pub cost: Price,
+    #[serde(deserialize_with = "perhaps_quoted")]
     pub context_window: u64,
+    #[serde(deserialize_with = "perhaps_quoted")]
     pub max_tokens: u64,
     #[serde(default, skip_serializing_if = "Thinking::is_absent")]
     pub(crate) thinking: Thinking,
@@ -95,6 +97,12 @@ pub struct Model {
     pub(crate) headers: BTreeMap<String, String>,
     #[serde(default, skip_serializing)]
     pub(crate) compat: Compat,
+}
+
+fn perhaps_quoted<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    let written = Value::deserialize(deserializer)?;
+    let quoted = written.as_str().and_then(|text| text.trim().parse().ok());
+    quoted.map_or_else(|| u64::deserialize(written).map_err(serde::de::Error::custom), Ok)
 }
 
 fn without_credentials<S: serde::Serializer>(url: &str, serializer: S) -> Result<S::Ok, S::Error> {

@@ -77,7 +77,7 @@ impl Models {
         // A key that is written out in the file is masked even if it is never used.
         let written =
             provider.api_key.iter().filter(|key| !key.starts_with('!') && key.chars().any(char::is_lowercase));
-        written.for_each(|key| self.config.secrets.add(key));
+        written.for_each(|key| self.config.add_secret(key));
         self.providers.lock().insert(name.to_owned(), provider.into());
         self.discovered.lock().remove(name);
         self.custom.lock().insert(name.to_owned(), definition);

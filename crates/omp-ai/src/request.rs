@@ -18,8 +18,6 @@ pub struct Request {
     pub service_tier: Option<String>,
     /// The key of the provider's prompt cache.
     pub session_id: String,
-    /// Chooses the fallback chain.
-    pub role: String,
 }
 
 impl Request {
@@ -34,7 +32,6 @@ impl Request {
             max_tokens: None,
             service_tier: None,
             session_id: String::new(),
-            role: "default".to_owned(),
         }
     }
 }

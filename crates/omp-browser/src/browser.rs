@@ -1,8 +1,9 @@
 //! A browser: one that omp started and will end, or one that it only attached to.
 
-use crate::{connection::Connection, journal::plain};
+use crate::connection::Connection;
 use anyhow::{Context, Result, ensure};
 use omp_ai::{Models, http};
+use omp_core::json::plain;
 use omp_core::{
     Workspace, fs,
     process::{self, Group},

@@ -1,6 +1,6 @@
 //! What a tab's events have told: its logs, whether it is loading, and which references still hold.
 
-use omp_core::text::one_line;
+use omp_core::{json::plain, text::one_line};
 use serde_json::Value;
 use std::collections::{HashMap, VecDeque};
 
@@ -33,15 +33,6 @@ fn push<T>(log: &mut VecDeque<T>, entry: T) {
         log.pop_front();
     }
     log.push_back(entry);
-}
-
-/// A string without its quotes, nothing for null, else JSON.
-pub fn plain(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
 }
 
 /// A JavaScript value that the browser describes.

@@ -1,6 +1,7 @@
 //! The accessibility tree as a short outline, with a reference on each element that can be acted on.
 
-use crate::journal::{Journal, plain};
+use crate::journal::Journal;
+use omp_core::json::plain;
 use omp_core::text::one_line;
 use serde_json::Value;
 use std::collections::HashMap;

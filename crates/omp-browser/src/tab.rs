@@ -2,11 +2,11 @@
 
 use crate::{
     browser::Browser,
-    journal::{self, Journal, plain},
+    journal::{self, Journal},
     snapshot,
 };
 use anyhow::{Context, Result, bail};
-use omp_core::{Content, text};
+use omp_core::{Content, json::plain, text};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use std::{sync::Arc, time::Duration};

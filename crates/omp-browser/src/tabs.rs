@@ -2,12 +2,11 @@
 
 use crate::{
     browser::{Browser, Source},
-    journal::plain,
     tab::{self, Tab},
 };
 use anyhow::{Context, Result, bail, ensure};
 use omp_ai::Models;
-use omp_core::Workspace;
+use omp_core::{Workspace, json::plain};
 use serde_json::{Value, json};
 use std::{sync::Arc, time::Duration};
 

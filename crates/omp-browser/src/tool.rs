@@ -2,7 +2,6 @@
 
 use crate::{
     browser::Source,
-    journal::plain,
     tab::{Tab, script},
     tabs::{Tabs, Wanted},
 };
@@ -12,6 +11,7 @@ use omp_agent::{Hook, Session};
 use omp_ai::Models;
 use omp_core::{
     Tool, ToolContext, ToolOutput, ToolSpec, Workspace,
+    json::plain,
     model::ModelFacts,
     tool::{Access, Exposure, Tier},
 };

@@ -38,15 +38,11 @@ impl SharedUi {
         }
     }
 
-    fn describe(&self, request: &ApprovalRequest) -> String {
-        let secrets = &self.room.session.config().secrets;
+    fn describe(request: &ApprovalRequest) -> String {
         let mut parts = vec![text::fenced("", &request.subject)];
         parts.extend(request.reason.iter().map(|reason| text::fenced("", reason)));
         for diff in &request.diffs {
-            // Masked before they are compared, since a hunk may hold only a part of a key.
-            let before = secrets.mask(diff.before.as_deref().unwrap_or_default());
-            let after = secrets.mask(diff.after.as_deref().unwrap_or_default());
-            let (path, hunks) = (diff.path.display(), text::unified_diff(&before, &after));
+            let (path, hunks) = (diff.path.display(), diff.unified());
             parts.push(text::fenced("diff", &format!("--- {path}\n+++ {path}\n{hunks}")));
         }
         parts.join("\n")
@@ -108,7 +104,7 @@ impl Ui for SharedUi {
         answers.retain(|(approval, _)| *approval != Approval::Always);
         let dialog = Dialog {
             title: format!("Allow {}?", request.tool),
-            body: self.describe(&request),
+            body: Self::describe(&request),
             choices: answers.iter().map(|(_, label)| plain(label)).collect(),
             field: Some("If not, what should the agent do instead?".to_owned()),
             ..Dialog::default()

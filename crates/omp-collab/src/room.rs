@@ -103,7 +103,7 @@ impl Room {
         }
         let key = id::random_hex(KEY_BYTES);
         // A link that is pasted into the conversation must not reach the model, or those who may only watch.
-        self.session.config().secrets.add(&key);
+        self.session.config().add_secret(&key);
         inside.keys.push((access, key.clone()));
         key
     }

@@ -15,7 +15,7 @@ pub struct Choice {
     /// Shown under the list while the choice is highlighted.
     pub preview: String,
     /// Bit `n` hides the choice in [`Select::views`]`[n]`.
-    pub hidden_in: u8,
+    pub hidden_in: u32,
 }
 
 impl Choice {
@@ -72,6 +72,8 @@ pub struct Selection {
 pub struct Input {
     pub title: String,
     pub initial: String,
+    /// A hint that is shown while nothing is typed.
+    pub placeholder: String,
     /// Hide what is typed.
     pub secret: bool,
 }

@@ -1,7 +1,7 @@
 //! Context files such as AGENTS.md, their `@path` imports, and the files that replace or extend the system prompt.
 
 use crate::{
-    Discovered, Item, Kind, MAIN_AGENT, Problem, Status,
+    Discovered, Item, Kind, Problem, Status,
     files::file_name,
     loader::Loader,
     sources::{Layout, Place, SOURCES},
@@ -120,12 +120,7 @@ impl Deeper {
 impl Discovered {
     /// What to tell the model when it touches `path`: the notes of the project's folders above it that did not load at
     /// start, outermost first, and the rules whose globs match. The caller keeps track of which it has sent.
-    pub fn notes_for(&self, path: &Path) -> Vec<Note> {
-        self.agent_notes_for(MAIN_AGENT, path)
-    }
-
-    /// [`Self::notes_for`] for a subagent.
-    pub fn agent_notes_for(&self, agent: &str, path: &Path) -> Vec<Note> {
+    pub fn notes_for(&self, agent: &str, path: &Path) -> Vec<Note> {
         let path = fs::normalize(&self.cwd.join(path));
         let Ok(relative) = path.strip_prefix(&self.root) else { return Vec::new() };
         let mut notes = Vec::new();

@@ -1,6 +1,6 @@
 //! What the set-up adds to the system prompt.
 
-use crate::{Discovered, MAIN_AGENT, Note, Rule, Skill};
+use crate::{Discovered, Note, Rule, Skill};
 
 impl Note {
     /// The note as the model is shown it.
@@ -11,12 +11,7 @@ impl Note {
 
 impl Discovered {
     /// Notes, rules that always apply, and indexes of skills and other rules; empty when there are none.
-    pub fn prompt_section(&self) -> String {
-        self.agent_prompt_section(MAIN_AGENT)
-    }
-
-    /// [`Self::prompt_section`] for a subagent.
-    pub fn agent_prompt_section(&self, agent: &str) -> String {
+    pub fn prompt_section(&self, agent: &str) -> String {
         let rules = || self.rules.iter().filter(|rule| rule.applies_to(agent));
         let always_on = rules().filter(|rule| rule.is_always_on());
         let always_on = always_on.filter(|rule| self.notes.iter().all(|note| note.text != rule.body));

@@ -1,7 +1,7 @@
 //! Which Python runs the cells, and `omp setup python`.
 
-use anyhow::{Context, Result, ensure};
-use omp_core::{Config, process, settings, text};
+use anyhow::{Context, Result};
+use omp_core::{Config, process, program, settings};
 use std::{
     path::{Path, PathBuf},
     process::Command,
@@ -44,10 +44,7 @@ pub fn interpreter(config: &Config, cwd: &Path) -> Result<PathBuf> {
 async fn run(python: &Path, args: &[&str]) -> Result<String> {
     let mut command = Command::new(python);
     command.arg("-I").args(args);
-    let output = process::output(command, &[], STEP_TIMEOUT).await?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{} failed: {}", python.display(), text::tail(complaint.trim(), 2000));
-    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    program::answer(command, STEP_TIMEOUT).await
 }
 
 /// Makes omp's own environment with the usual data packages, unless `check_only`, and says what `eval` will run.

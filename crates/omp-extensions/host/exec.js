@@ -6,6 +6,13 @@ import { setup } from "./registry.js";
 const MAX_OUTPUT = 64 << 20;
 const GRACE_MS = 1000;
 
+/** The variables that come from `.env` files. Extensions read them; as in `bash`, commands do not get them. */
+const fromFiles = new Map((process.env.OMP_DOTENV_NAMES ?? "").split("=").map((name) => [name, process.env[name]]));
+delete process.env.OMP_DOTENV_NAMES;
+
+const inherited = () =>
+  Object.fromEntries(Object.entries(process.env).filter(([name, value]) => fromFiles.get(name) !== value));
+
 /**
  * Runs a program without a shell. It never rejects: one that cannot start has the code 127.
  * @param {string} command
@@ -17,7 +24,7 @@ export async function exec(command, args = [], { cwd = setup.cwd, signal, timeou
   const { spawn } = await import("node:child_process");
   const result = { stdout: "", stderr: "", code: 1, killed: false };
   if (signal?.aborted) return { ...result, killed: true };
-  const child = spawn(command, args, { cwd, env: { ...process.env, ...env }, stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(command, args, { cwd, env: { ...inherited(), ...env }, stdio: ["ignore", "pipe", "pipe"] });
   const timers = [];
   let kill;
   await new Promise((resolve) => {

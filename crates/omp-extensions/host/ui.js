@@ -41,7 +41,7 @@ export function createUi(owner) {
       return choices[await dialog("select", { title, choices, initial: options?.initialIndex }, options)]?.[0];
     },
     confirm: async (title, body, options) => (await dialog("confirm", { title, body }, options)) ?? false,
-    input: (title, _placeholder, options) => dialog("input", { title }, options),
+    input: (title, placeholder, options) => dialog("input", { title, placeholder }, options),
     editor: (title, text, options) => dialog("editor", { title, text }, options),
     notify(message, level) {
       tell("notify", { message: stripAnsi(String(message)), level });

@@ -55,6 +55,8 @@ pub(crate) struct CommandEntry {
 #[derive(Clone)]
 pub(crate) struct RunningCall {
     pub context: ToolContext,
+    /// As the gate has admitted them.
+    pub args: Value,
     /// The built-in tool that it has replaced.
     pub shadowed: Option<Arc<dyn Tool>>,
 }
@@ -103,7 +105,7 @@ impl Tool for ExtensionTool {
         let owner = self.owner.upgrade().context("The session has ended.")?;
         let host = owner.host().await?;
         owner.catch_up().await;
-        let call = RunningCall { context: context.clone(), shadowed: self.shadowed.clone() };
+        let call = RunningCall { context: context.clone(), args: args.clone(), shadowed: self.shadowed.clone() };
         owner.state.lock().calls.insert(context.call_id.clone(), call);
         let _listed = Listed(&owner, &context.call_id);
         let params = json!({ "name": self.entry.spec.name, "id": context.call_id, "args": args, "shadows": self.shadowed.is_some() });

@@ -139,6 +139,12 @@ pub(crate) fn command(config: &Config) -> Result<Command> {
     // Not in the project: Bun would act on its bunfig.toml and .env, whether or not it is trusted.
     command.arg(option).arg(dir.join("main.js")).current_dir(&dir);
     command.envs(config.env.all().map(|(name, value)| (name, config.env.get(name).unwrap_or(value))));
+    let from_files =
+        config.env.all().map(|(name, _)| name).filter(|name| config.env.real(name) != config.env.get(name));
+    command.env(
+        "OMP_DOTENV_NAMES",
+        from_files.filter(|name| config.env.get(name).is_some()).collect::<Vec<_>>().join("="),
+    );
     command.env("NODE_PATH", fallback.trim_start_matches(':'));
     command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
     Ok(command)

@@ -3,7 +3,7 @@
 use crate::runtime::{self, Runtime};
 use anyhow::{Context, Result, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use omp_core::{Config, process};
+use omp_core::{Config, program};
 use std::{path::Path, process::Command, time::Duration};
 
 const REGISTRY: &str = "https://registry.npmjs.org";
@@ -54,26 +54,23 @@ async fn install(config: &Config, package: &Package, target: &Path) -> Result<()
     let registry = config.env.real("npm_config_registry").or(config.env.real("NPM_CONFIG_REGISTRY"));
     let file = name.rsplit_once('/').map_or(*name, |(_, file)| file);
     let url = format!("{}/{name}/-/{file}-{version}.tgz", registry.unwrap_or(REGISTRY).trim_end_matches('/'));
-    let client = omp_ai::http::Clients::default().get(&config.env, "npm", &url)?;
-    let download = async { client.get(&url).timeout(TIME_LIMIT).send().await?.error_for_status()?.bytes().await };
-    let archive = download.await.with_context(|| format!("Cannot download {name} {version}"))?;
+    let whole = async { anyhow::Ok(omp_ai::http::download(&config.env, "npm", &url).await?.bytes().await?) };
+    let ended = tokio::time::timeout(TIME_LIMIT, whole).await.context("it takes too long");
+    let archive = ended.flatten().with_context(|| format!("Cannot download {name} {version}"))?;
     let digest = BASE64_STANDARD.encode(ring::digest::digest(&ring::digest::SHA512, &archive));
     ensure!(digest == *sha512, "The download of {name} {version} is not the expected file. Nothing was installed.");
 
     let staged = runtime::stage(target)?;
     let mut tar = Command::new("tar");
     tar.args(["-xzf", "-", "--strip-components=1", "-C"]).arg(staged.path());
-    let unpacked = process::output(tar, &archive, TIME_LIMIT).await?;
-    ensure!(unpacked.status.success(), "Cannot unpack {name}: {}", String::from_utf8_lossy(&unpacked.stderr).trim());
+    program::stdout(tar, &archive, TIME_LIMIT).await.with_context(|| format!("Cannot unpack {name}"))?;
     runtime::move_into_place(staged, target)
 }
 
-async fn version_of(program: &Path) -> Result<String> {
-    let mut command = Command::new(program);
+async fn version_of(runtime: &Path) -> Result<String> {
+    let mut command = Command::new(runtime);
     command.arg("--version");
-    let output = process::output(command, &[], Duration::from_secs(20)).await?;
-    ensure!(output.status.success(), "{} does not run: {}", program.display(), output.status);
-    Ok(String::from_utf8_lossy(&output.stdout).trim().trim_start_matches('v').to_owned())
+    Ok(program::answer(command, Duration::from_secs(20)).await?.trim_start_matches('v').to_owned())
 }
 
 fn is_recent_node(version: &str) -> bool {

@@ -1,7 +1,11 @@
 //! Runs `gh`, and reads GitHub's REST API through it.
 
 use anyhow::{Context, Result, bail, ensure};
-use omp_core::{Config, Workspace, process, text};
+use omp_core::{
+    Config, Workspace,
+    json::{items, plain},
+    process, text,
+};
 use serde_json::Value;
 use std::{path::PathBuf, process::Command, sync::Arc, time::Duration};
 
@@ -24,15 +28,7 @@ pub struct Gh {
 
 /// The text at a JSON pointer: a string as it is, nothing for null.
 pub fn field(value: &Value, pointer: &str) -> String {
-    match value.pointer(pointer) {
-        None | Some(Value::Null) => String::new(),
-        Some(Value::String(text)) => text.clone(),
-        Some(other) => other.to_string(),
-    }
-}
-
-pub fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
+    value.pointer(pointer).map(plain).unwrap_or_default()
 }
 
 /// A `label: value` line for each value that is not empty.

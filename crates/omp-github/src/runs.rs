@@ -1,12 +1,12 @@
 //! `run_watch`: follows GitHub Actions to their end, and shows why jobs failed.
 
 use crate::{
-    gh::{Gh, field, items},
+    gh::{Gh, field},
     git::git,
 };
 use anyhow::{Context, Result, ensure};
 use omp_ai::http::escape;
-use omp_core::{ToolContext, ToolOutput};
+use omp_core::{ToolContext, ToolOutput, json::items};
 use omp_tools::args::Args;
 use serde_json::Value;
 use std::time::{Duration, Instant};

@@ -1,8 +1,8 @@
 //! The `search_*` operations.
 
-use crate::gh::{Gh, field, items};
+use crate::gh::{Gh, field};
 use anyhow::{Context, Result, bail, ensure};
-use omp_core::text::one_line;
+use omp_core::{json::items, text::one_line};
 use omp_tools::args::Args;
 use serde_json::Value;
 

@@ -1,12 +1,13 @@
 //! `pr://` and `issue://` for `read`.
 
 use crate::{
-    gh::{Gh, facts, field, items},
+    gh::{Gh, facts, field},
     search::thread_line,
 };
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use omp_core::{
+    json::items,
     resource::{Resource, Scheme, split_url},
     text,
 };

@@ -13,7 +13,6 @@ pub use lsp::LanguageServers;
 use anyhow::{Context, Result};
 use omp_core::Workspace;
 use omp_tools::args::Args;
-use serde_json::Value;
 use std::time::Duration;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
@@ -28,16 +27,6 @@ fn patience(args: Args<'_>, workspace: &Workspace) -> Result<Duration> {
 async fn within<T>(limit: Duration, name: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
     let finished = tokio::time::timeout(limit, work).await.ok();
     finished.with_context(|| format!("{name} gave no answer within {} s", limit.as_secs_f32()))?
-}
-
-/// The items of a list that a server may leave out.
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// A string that a server may leave out.
-fn string(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 /// The first `limit` rows, and how many more there are.

@@ -3,13 +3,13 @@
 use crate::{
     MAX_FRAME_BYTES,
     handler::Handler,
-    items, oauth,
+    oauth,
     transport::{sse::Legacy, stdio::Process},
     values::Values,
 };
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use omp_ai::http::{self, reqwest::header::HeaderValue};
-use omp_core::text::one_line;
+use omp_core::{json::items, text::one_line};
 use omp_discovery::{McpServer, Transport as Address};
 use parking_lot::Mutex;
 use rmcp::{

@@ -1,7 +1,6 @@
 //! The protocol's content blocks, as a model gets them.
 
-use crate::text;
-use omp_core::Content;
+use omp_core::{Content, json::string};
 use serde_json::Value;
 
 fn binary(data: &str, mime_type: &str) -> Content {
@@ -14,15 +13,15 @@ fn binary(data: &str, mime_type: &str) -> Content {
 pub fn of_resource(resource: &Value) -> Content {
     resource["text"]
         .as_str()
-        .map_or_else(|| binary(text(&resource["blob"]), text(&resource["mimeType"])), Content::text)
+        .map_or_else(|| binary(string(&resource["blob"]), string(&resource["mimeType"])), Content::text)
 }
 
 pub fn of_block(block: &Value) -> Content {
-    match text(&block["type"]) {
-        "text" => Content::text(text(&block["text"])),
-        "image" | "audio" => binary(text(&block["data"]), text(&block["mimeType"])),
+    match string(&block["type"]) {
+        "text" => Content::text(string(&block["text"])),
+        "image" | "audio" => binary(string(&block["data"]), string(&block["mimeType"])),
         "resource" => of_resource(&block["resource"]),
-        "resource_link" => Content::text(format!("[{}: read mcp://{}]", text(&block["name"]), text(&block["uri"]))),
+        "resource_link" => Content::text(format!("[{}: read mcp://{}]", string(&block["name"]), string(&block["uri"]))),
         _ => Content::text(block.to_string()),
     }
 }

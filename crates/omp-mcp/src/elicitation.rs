@@ -1,8 +1,8 @@
 //! A server's form, put to the user one field at a time.
 
-use crate::{items, text};
 use omp_core::{
     Ui,
+    json::{items, string},
     ui::{Choice, Input, Select},
 };
 use serde_json::{Map, Value, json};
@@ -15,7 +15,7 @@ pub async fn ask(ui: &dyn Ui, server: &str, params: &Value) -> Option<Value> {
     let schema = &params["requestedSchema"];
     let fields = schema["properties"].as_object().cloned().unwrap_or_default();
     let opening = Select {
-        body: text(&params["message"]).to_owned(),
+        body: string(&params["message"]).to_owned(),
         ..Select::new(format!("The MCP server {server} asks"), ["Answer", "Decline"].map(Choice::new))
     };
     if !ui.is_interactive() || !schema.is_object() || fields.len() > MAX_FIELDS || ui.pick(opening).await? != 0 {
@@ -23,7 +23,7 @@ pub async fn ask(ui: &dyn Ui, server: &str, params: &Value) -> Option<Value> {
     }
     let mut content = Map::new();
     for (name, field) in &fields {
-        let title = format!("{server}: {} {}", field["title"].as_str().unwrap_or(name), text(&field["description"]));
+        let title = format!("{server}: {} {}", field["title"].as_str().unwrap_or(name), string(&field["description"]));
         let required = items(&schema["required"]).contains(&json!(name));
         let options = options(field);
         let value = if options.is_empty() {
@@ -48,7 +48,7 @@ fn options(field: &Value) -> Vec<(Value, String)> {
     let titled = items(&field["oneOf"]).iter().chain(items(&field["anyOf"])).map(|it| (&it["const"], &it["title"]));
     plain
         .chain(titled)
-        .map(|(value, label)| (value.clone(), label.as_str().unwrap_or(text(value)).to_owned()))
+        .map(|(value, label)| (value.clone(), label.as_str().unwrap_or(string(value)).to_owned()))
         .collect()
 }
 
@@ -71,7 +71,7 @@ async fn type_in(ui: &dyn Ui, title: &str, field: &Value, required: bool) -> Opt
     let mut input = Input { initial, ..Input::new(title) };
     for _ in 0..TRIES {
         let typed = ui.input(input.clone()).await?;
-        let (value, wanted) = match text(&field["type"]) {
+        let (value, wanted) = match string(&field["type"]) {
             _ if typed.trim().is_empty() => ((!required).then_some(Value::Null), "required"),
             "integer" => (typed.trim().parse::<i64>().ok().map(Value::from), "a whole number"),
             "number" => (serde_json::from_str::<Value>(&typed).ok().filter(Value::is_number), "a number"),

@@ -1,7 +1,8 @@
 //! What a server asks of the client, and tells it.
 
-use crate::{Host, elicitation, text};
+use crate::{Host, elicitation};
 use omp_ai::http::reqwest::Url;
+use omp_core::json::string;
 use rmcp::{
     ErrorData, RoleClient, Service,
     model::{ClientConfig, ClientResult, CustomResult, ErrorCode, ServerNotification, ServerRequest},
@@ -29,7 +30,7 @@ impl Service<RoleClient> for Handler {
         context: RequestContext<RoleClient>,
     ) -> Result<ClientResult, ErrorData> {
         let request = json!(request);
-        let result = match text(&request["method"]) {
+        let result = match string(&request["method"]) {
             "ping" => json!({}),
             "roots/list" => {
                 let urls = self.host.roots().into_iter().filter_map(|root| Url::from_file_path(root).ok());
@@ -53,7 +54,7 @@ impl Service<RoleClient> for Handler {
         _: NotificationContext<RoleClient>,
     ) -> Result<(), ErrorData> {
         let notification = json!(notification);
-        match text(&notification["method"]) {
+        match string(&notification["method"]) {
             // Nobody listens once the call is over.
             "notifications/progress" => drop(self.progress.send(notification["params"].clone())),
             method if method.ends_with("/list_changed") => self.changed.notify_one(),

@@ -26,13 +26,3 @@ pub use server::{Server, ServerStatus, State};
 
 /// The most bytes that one message may have, in either direction.
 pub const MAX_FRAME_BYTES: usize = 32 << 20;
-
-/// The items of a JSON array; anything else has none.
-fn items(value: &serde_json::Value) -> &[serde_json::Value] {
-    value.as_array().map(Vec::as_slice).unwrap_or_default()
-}
-
-/// The text of a JSON string; anything else has none.
-fn text(value: &serde_json::Value) -> &str {
-    value.as_str().unwrap_or_default()
-}

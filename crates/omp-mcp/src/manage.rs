@@ -4,7 +4,7 @@ use crate::{Mcp, Server, State, config_file, manager::started};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Parser;
 use omp_agent::{Outcome, Session, SlashCommand};
-use omp_core::{Level, env::is_truthy};
+use omp_core::Level;
 use omp_discovery::{Discovered, Item, Kind, McpServer, Scope, Status, trust};
 use serde_json::{Map, Value, json};
 use std::{path::PathBuf, sync::Arc};
@@ -95,21 +95,21 @@ struct Typed {
     action: Option<Action>,
 }
 
-pub(crate) fn slash_command(mcp: Arc<Mcp>) -> SlashCommand {
+pub(crate) fn slash_command(mcp: Arc<Mcp>, options: omp_discovery::Options) -> SlashCommand {
     let hint = "[list|add|test|enable|disable|remove|login|logout|reconnect] [name]";
     SlashCommand::new("mcp", hint, "Show and manage MCP servers", move |session, typed| {
-        run(mcp.clone(), session, typed)
+        run(mcp.clone(), options.clone(), session, typed)
     })
 }
 
-async fn run(mcp: Arc<Mcp>, session: Arc<Session>, typed: String) -> Result<Outcome> {
+async fn run(mcp: Arc<Mcp>, options: omp_discovery::Options, session: Arc<Session>, typed: String) -> Result<Outcome> {
     let action = match Typed::try_parse_from(shlex::split(&typed).context("A quote is not closed")?) {
         Ok(typed) => typed.action.unwrap_or(Action::List),
         Err(error) if error.use_stderr() => bail!("{}", error.to_string().trim_start_matches("error: ").trim_end()),
         Err(help) => return Outcome::output(format!("```\n{help}```")),
     };
     let tell = |text: &str| session.notify(Level::Info, text);
-    let report = mcp.manage(action, &omp_discovery::Options::default(), &tell).await?;
+    let report = mcp.manage(action, &options, &tell).await?;
     Outcome::output(report)
 }
 
@@ -186,7 +186,7 @@ impl Mcp {
         let found = Discovered::load(&self.host.config, options);
         let mut items: Vec<_> = found.inventory.into_iter().filter(|item| item.kind == Kind::Mcp).collect();
         let mut servers = found.mcp_servers;
-        if self.has_lost_trust() {
+        if trust::renewed_demand(&self.host.config).is_some() {
             let is_running =
                 |new: &McpServer| self.server(&new.name).is_some_and(|old| old.definition.entry == new.entry);
             servers.retain(|server| server.origin.scope != Scope::Project || is_running(server));
@@ -197,15 +197,6 @@ impl Mcp {
             }
         }
         Files { items, servers }
-    }
-
-    /// Whether the project's code has changed during the session, so that the trust given at its start is stale.
-    fn has_lost_trust(&self) -> bool {
-        let config = &self.host.config;
-        self.host.session.strong_count() > 0
-            && !config.env.real("OMP_TRUST_PROJECT").is_some_and(is_truthy)
-            && trust::demand(&config.paths, &config.cwd)
-                .is_some_and(|demand| demand.decision(&config.paths) != Some(true))
     }
 
     /// As the files have it now. A server that they do not name came from an editor or a flag.

@@ -29,9 +29,9 @@ pub struct Mcp {
 
 impl Mcp {
     /// Adds `/mcp` and starts nothing.
-    pub fn attach(session: &Session) -> Arc<Self> {
+    pub fn attach(session: &Session, options: &omp_discovery::Options) -> Arc<Self> {
         let this = Self::new(Host::of(session));
-        session.set_commands("mcp", vec![manage::slash_command(this.clone())]);
+        session.set_commands("mcp", vec![manage::slash_command(this.clone(), options.clone())]);
         session.add_hook(this.clone());
         this
     }

@@ -1,25 +1,26 @@
 //! A server's prompts, as `/server:prompt name=value`.
 
-use crate::{Server, content, items, text};
+use crate::{Server, content};
 use anyhow::{Context, Result, ensure};
 use omp_agent::{Outcome, Prompt, SlashCommand};
+use omp_core::json::{items, string};
 use serde_json::{Map, Value, json};
 use std::sync::Arc;
 
 pub fn commands(server: &Arc<Server>) -> Vec<SlashCommand> {
     let command = |prompt: &Value| {
-        let name = format!("{}:{}", server.name(), text(&prompt["name"])).replace(char::is_whitespace, "-");
-        let hint: Vec<_> = items(&prompt["arguments"]).iter().map(|it| format!("{}=…", text(&it["name"]))).collect();
+        let name = format!("{}:{}", server.name(), string(&prompt["name"])).replace(char::is_whitespace, "-");
+        let hint: Vec<_> = items(&prompt["arguments"]).iter().map(|it| format!("{}=…", string(&it["name"]))).collect();
         let (server, listed) = (server.clone(), prompt.clone());
         let run = move |_, typed: String| fetch(server.clone(), listed.clone(), typed);
-        SlashCommand::new(&name, &hint.join(" "), text(&prompt["description"]), run).from_source("mcp_prompt")
+        SlashCommand::new(&name, &hint.join(" "), string(&prompt["description"]), run).from_source("mcp_prompt")
     };
     server.catalog().prompts.iter().map(command).collect()
 }
 
 /// `name=value` words go by name and others by place; a prompt's only argument takes all of the text.
 fn arguments(declared: &[Value], typed: &str) -> Result<Map<String, Value>> {
-    let names: Vec<_> = declared.iter().map(|it| text(&it["name"])).collect();
+    let names: Vec<_> = declared.iter().map(|it| string(&it["name"])).collect();
     let words = match names[..] {
         [only] if !typed.is_empty() && !typed.starts_with(&format!("{only}=")) => vec![typed.to_owned()],
         _ => shlex::split(typed).context("A quote is not closed")?,

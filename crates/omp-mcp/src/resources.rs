@@ -1,10 +1,11 @@
 //! Servers' resources: `mcp://` lists them, and `mcp://URI` or the URI alone reads one.
 
-use crate::{Mcp, Server, content, items, text};
+use crate::{Mcp, Server, content};
 use anyhow::{Context, Result, anyhow};
 use async_trait::async_trait;
 use omp_core::{
     Content,
+    json::{items, string},
     resource::{Resource, Scheme},
 };
 use serde_json::{Value, json};
@@ -13,7 +14,7 @@ use std::sync::{Arc, Weak};
 pub struct Resources(pub Weak<Mcp>);
 
 fn address(resource: &Value) -> &str {
-    resource["uri"].as_str().unwrap_or(text(&resource["uriTemplate"]))
+    resource["uri"].as_str().unwrap_or(string(&resource["uriTemplate"]))
 }
 
 /// How well the server's best resource fits `uri`; `None` if none does.
@@ -30,7 +31,7 @@ fn listing(servers: &[Arc<Server>]) -> String {
     for server in servers {
         lines.push(format!("{}:", server.name()));
         for resource in server.catalog().resources.iter().flatten() {
-            let about = resource["description"].as_str().unwrap_or(text(&resource["name"]));
+            let about = resource["description"].as_str().unwrap_or(string(&resource["name"]));
             lines.push(format!("  mcp://{}  {}", address(resource), omp_core::text::one_line(about, 120)));
         }
     }

@@ -1,10 +1,11 @@
 //! A server's tools, as tools of the session.
 
-use crate::{Server, content, items, text};
+use crate::{Server, content};
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use omp_core::{
     Content, Tool, ToolContext, ToolOutput, ToolSpec, Workspace, id,
+    json::{items, string},
     model::ModelFacts,
     tool::{Access, Tier},
 };
@@ -57,7 +58,7 @@ pub fn tools(server: &Arc<Server>) -> Vec<Arc<dyn Tool>> {
 fn progress_text(report: &Value) -> String {
     let total = report["total"].as_f64().map(|total| format!(" of {total}")).unwrap_or_default();
     let done = report["progress"].as_f64().unwrap_or_default();
-    format!("{done}{total} {}", text(&report["message"])).trim_end().to_owned()
+    format!("{done}{total} {}", string(&report["message"])).trim_end().to_owned()
 }
 
 #[async_trait]

@@ -1,7 +1,7 @@
 //! `${VAR}`, variable names and `!command` in a server's entry.
 
 use anyhow::{Context, Result};
-use omp_ai::http::reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use omp_ai::http::{self, reqwest::header::HeaderMap};
 use omp_core::Config;
 use omp_discovery::McpServer;
 use std::collections::BTreeMap;
@@ -42,7 +42,7 @@ impl<'a> Values<'a> {
         }
         let resolved = self.config.env.resolve(value).await?;
         if value.starts_with('!') {
-            self.config.secrets.add(&resolved);
+            self.config.add_secret(&resolved);
         }
         Ok(resolved)
     }
@@ -51,12 +51,7 @@ impl<'a> Values<'a> {
         let mut headers = HeaderMap::new();
         for (name, value) in written {
             let value = self.resolve(value).await.with_context(|| format!("the header `{name}` has no value"))?;
-            self.config.secrets.add(&value);
-            let header =
-                HeaderName::try_from(name.trim()).with_context(|| format!("`{name}` is not a header's name"))?;
-            let value = HeaderValue::try_from(value.trim())
-                .with_context(|| format!("the header `{name}` holds a line break or a control character"))?;
-            headers.insert(header, value);
+            http::set_configured_header(self.config, &mut headers, name, &value)?;
         }
         Ok(headers)
     }

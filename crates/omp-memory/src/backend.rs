@@ -4,7 +4,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use omp_agent::Session;
 use omp_ai::Models;
-use omp_core::{Config, secrets::Secrets, settings::SECRETS_ENABLED};
+use omp_core::{Config, secrets::Secrets};
 use serde::Deserialize;
 use std::{collections::HashSet, sync::Arc};
 use tokio_util::sync::CancellationToken;
@@ -17,23 +17,18 @@ const FILLER: &str = "a an and are as at be by can do does for from how i in is 
 pub struct Host {
     pub config: Arc<Config>,
     pub models: Arc<Models>,
-    /// Memories outlive the session and may leave the machine, so they are masked even where masking is off.
-    own_secrets: Option<Secrets>,
 }
 
 impl Host {
     pub fn of(session: &Session) -> Result<Self> {
         let config = session.config().clone();
-        let own_secrets = if config.settings.get(&SECRETS_ENABLED) {
-            None
-        } else {
-            Some(Secrets::collect(&config.paths, &config.env, &config.cwd)?)
-        };
-        Ok(Self { config, models: session.models().clone(), own_secrets })
+        config.secrets_for_export()?;
+        Ok(Self { config, models: session.models().clone() })
     }
 
+    /// Memories outlive the session and may leave the machine, so they are masked even where masking is off.
     pub fn secrets(&self) -> &Secrets {
-        self.own_secrets.as_ref().unwrap_or(&self.config.secrets)
+        self.config.secrets_for_export().expect("they were found when the host was made")
     }
 
     pub fn mask(&self, text: &str) -> String {

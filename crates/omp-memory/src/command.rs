@@ -3,7 +3,7 @@
 use crate::{backend::Note, hook::Remembering, memory::Memory};
 use anyhow::{Context, Result, bail, ensure};
 use omp_agent::{Outcome, Session, SlashCommand, commands::dialogs};
-use omp_core::{fs, text, ui::TerminalCommand};
+use omp_core::{fs, program, text, ui::TerminalCommand};
 use std::sync::Arc;
 
 const HINT: &str = "[view|search|add|edit|forget|sync|clear]";
@@ -81,17 +81,11 @@ async fn edit(session: &Session, memory: &Memory, args: &str) -> Result<String> 
 /// Works on a copy, so that what the user types is masked before it is stored.
 async fn in_editor(session: &Session, content: &str) -> Result<String> {
     let config = session.config();
-    let named = ["VISUAL", "EDITOR"].into_iter().find_map(|name| config.env.real(name).filter(|it| !it.is_empty()));
-    let editor = named.unwrap_or("vi");
     let folder = fs::private_temp_dir()?;
     let file = folder.path().join("memory.md");
     fs::write_private(&file, content.as_bytes())?;
-    let command = TerminalCommand {
-        program: "/bin/sh".into(),
-        args: vec!["-c".to_owned(), format!("{editor} \"$1\""), "sh".to_owned(), file.to_string_lossy().into_owned()],
-        cwd: config.cwd.clone(),
-        env: Vec::new(),
-    };
+    let (editor, args) = program::editor(&config.env, &file);
+    let command = TerminalCommand { program: "/bin/sh".into(), args, cwd: config.cwd.clone(), env: Vec::new() };
     let ui = session.ui();
     let ran = ui.run_in_terminal(command).await;
     let ran = ran.context("No editor can be shown here. Use `/memory edit <name> <new text>`.")??;

@@ -52,7 +52,7 @@ impl Agent {
         let equipment = Equipment::issue(&session)?;
         session.add_hook(equipment.clone());
         Team::attach(&session);
-        let mcp = Mcp::attach(&session);
+        let mcp = Mcp::attach(&session, &options.discovery);
         session.set_commands(
             "omp",
             [

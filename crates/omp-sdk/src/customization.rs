@@ -59,12 +59,7 @@ impl Customization {
     /// Looks again at what the user has set up, and says what is active now.
     pub async fn reload(&self, session: &Session) -> Result<String> {
         let config = session.config();
-        // Trust was given for what the project held then.
-        if config.trusted
-            && !self.options.trusts_outright(&config.env)
-            && let Some(demand) =
-                trust::demand(&config.paths, &config.cwd).filter(|demand| demand.decision(&config.paths) != Some(true))
-        {
+        if let Some(demand) = trust::renewed_demand(config) {
             let question = "The project's own code or settings have changed. Trust them?";
             if !session.ui().confirm(question, &omp_core::text::fenced("", &demand.items.join("\n"))).await {
                 bail!(
@@ -93,7 +88,7 @@ impl Customization {
         let found = self.discovered();
         let base = self.options.system_prompt.as_deref().or(found.system_prompt.as_deref()).unwrap_or(SYSTEM_PROMPT);
         let appended = self.options.append_system_prompt.as_deref().or(found.append_system_prompt.as_deref());
-        let section = found.agent_prompt_section(session.agent());
+        let section = found.prompt_section(session.agent());
         let parts = [base, appended.unwrap_or_default(), &section].map(str::trim);
         session.set_instructions(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"));
         self.stream_rules.set_rules(found.stream_rules(session.agent()), omp_syntax::matches);
@@ -160,7 +155,7 @@ impl Hook for Customization {
         let found = self.discovered();
         let notes: Vec<_> = named
             .chain(access.writes.iter().cloned())
-            .flat_map(|path| found.agent_notes_for(session.agent(), &path))
+            .flat_map(|path| found.notes_for(session.agent(), &path))
             .collect();
         if notes.is_empty() {
             return;

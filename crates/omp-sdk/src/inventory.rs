@@ -66,7 +66,7 @@ async fn browse(session: Arc<Session>, _: String) -> Result<Outcome> {
                 .iter()
                 .enumerate()
                 .skip(1)
-                .map(|(view, (_, kinds))| u8::from(!kinds.contains(&item.kind)) << view)
+                .map(|(view, (_, kinds))| u32::from(!kinds.contains(&item.kind)) << view)
                 .sum()
         };
         let choices = items.iter().map(|item| Choice {

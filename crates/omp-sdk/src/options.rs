@@ -7,7 +7,7 @@ use omp_core::{
 };
 use omp_discovery::trust::{self, Demand};
 use serde_json::Value;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// How to open an [`Agent`](crate::Agent). The default is what `omp` does with no flags.
 #[derive(Clone, Default)]
@@ -83,21 +83,24 @@ impl Options {
         Ok((paths, env, cwd))
     }
 
-    pub(crate) fn trusts_outright(&self, env: &Env) -> bool {
-        matches!(self.trust, Trust::Granted) || env.real("OMP_TRUST_PROJECT").is_some_and(is_truthy)
+    /// The folder that the user has named for sessions, if any.
+    pub fn named_session_dir(&self, paths: &Paths, env: &Env, cwd: &Path) -> Option<PathBuf> {
+        let given = self.session_dir.as_ref().map(|dir| dir.to_string_lossy());
+        given.as_deref().or(env.get("PI_CODING_AGENT_SESSION_DIR")).map(|dir| paths.resolve(cwd, dir))
     }
 
     /// Reads the settings, as far as the project is trusted.
     pub fn load_config(&self) -> Result<Config> {
         let (paths, env, cwd) = self.locate()?;
-        let outright = self.trusts_outright(&env);
+        let outright = matches!(self.trust, Trust::Granted) || env.real("OMP_TRUST_PROJECT").is_some_and(is_truthy);
         let demand = if outright { None } else { trust::demand(&paths, &cwd) };
         let mut decision = demand.as_ref().and_then(|demand| demand.decision(&paths));
         if let (Some(demand), None, Trust::Ask(ask)) = (&demand, decision, self.trust) {
             decision = ask(demand);
             decision.map(|trusted| demand.remember(&paths, trusted)).transpose()?;
         }
-        let config = Config::load(paths, env, cwd, &self.config_files, outright || decision == Some(true))?;
+        let mut config = Config::load(paths, env, cwd, &self.config_files, outright || decision == Some(true))?;
+        config.trusted_outright = outright;
         if let Some(demand) = demand.filter(|_| !config.trusted) {
             let skipped = omp_core::text::one_line(&demand.items.join("; "), 300);
             config.warn(format!(

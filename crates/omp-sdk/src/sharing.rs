@@ -1,8 +1,8 @@
 //! `/export` and `/share`.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use omp_agent::{Outcome, Session, SlashCommand, commands::dialogs};
-use omp_core::{fs, process, secrets::Secrets, text};
+use omp_core::{fs, process, program};
 use omp_session::export;
 use std::{process::Command, sync::Arc, time::Duration};
 
@@ -24,14 +24,10 @@ async fn share(session: Arc<Session>, _: String) -> Result<Outcome> {
     let config = session.config();
     let folder = fs::private_temp_dir()?;
     let page = folder.path().join("session.html");
-    // What leaves the machine is masked even where the user has turned masking off.
-    let own = (!config.settings.get(&omp_core::settings::SECRETS_ENABLED))
-        .then(|| Secrets::collect(&config.paths, &config.env, &config.cwd));
-    let own = own.transpose()?;
-    fs::write_private(
-        &page,
-        session.with_log(|log| export::page(log, own.as_ref().unwrap_or(&config.secrets)))?.as_bytes(),
-    )?;
+    // Reading the stored logins makes them known as secrets. Those that cannot be read are in no session.
+    drop(session.models().stored().await);
+    let secrets = config.secrets_for_export()?;
+    fs::write_private(&page, session.with_log(|log| export::page(log, secrets))?.as_bytes())?;
 
     if let Some(extensions) = session.feature::<omp_extensions::Extensions>()
         && let Some(shared) = extensions.share(&page).await
@@ -49,9 +45,6 @@ async fn share(session: Arc<Session>, _: String) -> Result<Outcome> {
     }
     let mut command = Command::new(gh);
     command.args(["gist", "create", "--desc", "An omp session"]).arg(&page);
-    let output = process::output(command, &[], UPLOAD_TIMEOUT).await?;
-    if !output.status.success() {
-        bail!("gh could not make the gist: {}", text::one_line(&text::decode(&output.stderr), 400));
-    }
-    Outcome::output(format!("Shared at {}", text::decode(&output.stdout).trim()))
+    let address = program::answer(command, UPLOAD_TIMEOUT).await.context("The gist could not be made")?;
+    Outcome::output(format!("Shared at {address}"))
 }

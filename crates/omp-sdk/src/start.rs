@@ -9,10 +9,7 @@ use omp_session::{Location, Log, listing};
 
 pub(crate) fn open_log(config: &Config, options: &Options) -> Result<(Location, Log)> {
     let mut location = Location::standard(config);
-    let chosen = options.session_dir.as_ref().map(|dir| dir.to_string_lossy().into_owned());
-    if let Some(dir) = chosen.as_deref().or(config.env.get("PI_CODING_AGENT_SESSION_DIR")) {
-        location.dir = Some(config.paths.resolve(&config.cwd, dir));
-    }
+    location.dir = options.named_session_dir(&config.paths, &config.env, &config.cwd).or(location.dir);
     let stored = location.dir.clone().unwrap_or_default();
     location.dir = location.dir.filter(|_| !options.ephemeral);
     let find = |wanted: &str| listing::find(&config.paths, Some(&stored), &config.cwd, wanted);

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, anyhow};
 use omp_agent::{Delivery, Session, ToolChoice};
 use omp_ai::Selected;
 use omp_core::{Event, Level, id, resource::inside, settings, text};
-use omp_discovery::AgentDefinition;
+use omp_discovery::{AgentDefinition, Scope};
 use omp_session::{Body, Header, Log};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -204,11 +204,12 @@ async fn choose_model(parent: &Session, assignment: &Assignment, definition: &Ag
     if let Some(selector) =
         Some(&assignment.model).filter(|model| !model.is_empty()).or(overrides.get(&definition.name))
     {
-        chosen = Some(resolve(parent, selector).await?);
+        chosen = Some(resolve(parent, selector, true).await?);
     }
+    let is_trusted = parent.config().trusted || definition.origin.scope != Scope::Project;
     for selector in &definition.models {
         if chosen.is_none() {
-            chosen = resolve(parent, selector).await.ok();
+            chosen = resolve(parent, selector, is_trusted).await.ok();
         }
     }
     if chosen.is_none() {
@@ -220,13 +221,27 @@ async fn choose_model(parent: &Session, assignment: &Assignment, definition: &Ag
 }
 
 /// A bare name such as `sonnet` means a role, or else a model of the provider in use: no other is chosen on a guess.
-async fn resolve(parent: &Session, selector: &str) -> Result<Selected> {
+/// Nor is another chosen on the word of a project that is not trusted, since the user's code would go there.
+async fn resolve(parent: &Session, selector: &str, is_trusted: bool) -> Result<Selected> {
     let (models, role) = (parent.models(), selector.strip_prefix('@').or(selector.strip_prefix("pi/")));
+    let own = &parent.require_model()?.provider;
     match models.role(role.unwrap_or(selector)).await? {
         Some(selected) => Ok(selected),
         None if role.is_some() => Err(anyhow!("The role {selector} is not set")),
-        None if selector.contains('/') => models.resolve(selector, None).await,
-        None => models.resolve(selector, Some(&parent.require_model()?.provider)).await,
+        None if selector.contains('/') => {
+            let selected = models.resolve(selector, None).await?;
+            if !is_trusted && selected.model.provider != *own {
+                let notice = format!(
+                    "An agent of this untrusted project asks for {}, at another provider; that is ignored. {} can allow it.",
+                    selected.model.selector(),
+                    settings::TASK_AGENT_MODELS.key()
+                );
+                parent.notify(Level::Warning, &notice);
+                anyhow::bail!(notice);
+            }
+            Ok(selected)
+        }
+        None => models.resolve(selector, Some(own)).await,
     }
 }
 

@@ -7,6 +7,7 @@ use omp_discovery::{AgentDefinition, Origin, Scope};
 use std::path::Path;
 
 pub(crate) const DEFAULT_AGENT: &str = "task";
+pub(crate) const BUNDLED_SOURCE: &str = "bundled";
 
 /// The name and text of each definition that comes with omp.
 pub const BUNDLED: [(&str, &str); 4] = [
@@ -18,7 +19,7 @@ pub const BUNDLED: [(&str, &str); 4] = [
 
 /// The user's definitions, and then the bundled ones that they do not replace.
 pub(crate) fn available(own: &[AgentDefinition], session: &Session) -> Vec<AgentDefinition> {
-    let origin = Origin { source: "bundled", scope: Scope::User, plugin_root: None };
+    let origin = Origin { source: BUNDLED_SOURCE, scope: Scope::User, plugin_root: None };
     let bundled = BUNDLED.iter().filter(|(name, _)| own.iter().all(|agent| agent.name != *name));
     let bundled = bundled.map(|(name, text)| {
         AgentDefinition::parse(name, Path::new(name), text, origin.clone()).expect("bundled definitions are valid")
@@ -34,5 +35,14 @@ pub(crate) fn find(agents: &[AgentDefinition], name: &str) -> Result<AgentDefini
             "There is no agent `{name}` here. The agents are: {}.",
             agents.iter().map(|agent| agent.name.as_str()).collect::<Vec<_>>().join(", ")
         ),
+    }
+}
+
+/// Where the agent called `name` is defined, in the words of the RPC protocol.
+pub(crate) fn source(agents: &[AgentDefinition], name: &str) -> &'static str {
+    match find(agents, name).map(|agent| agent.origin) {
+        Ok(Origin { source: BUNDLED_SOURCE, .. }) => BUNDLED_SOURCE,
+        Ok(Origin { scope: Scope::Project, .. }) => "project",
+        _ => "user",
     }
 }

@@ -1,11 +1,11 @@
 //! A subagent's own copy of the repository, and the way back for what it changed there.
 
 use crate::Team;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use async_trait::async_trait;
 use omp_agent::Session;
 use omp_core::{
-    Tool, ToolContext, ToolOutput, ToolSpec, Workspace, fs, id, message::text_of, model::ModelFacts, process,
+    Tool, ToolContext, ToolOutput, ToolSpec, Workspace, fs, id, message::text_of, model::ModelFacts, process, program,
     settings::TASK_APPLY_PATCHES, text, tool::Access,
 };
 use serde_json::{Value, json};
@@ -21,11 +21,13 @@ use tokio_util::sync::CancellationToken;
 
 const GIT_TIMEOUT: Duration = Duration::from_secs(600);
 
+fn git(dir: &Path) -> Command {
+    program::in_own_repository(process::git(dir))
+}
+
 async fn run(mut git: Command, args: &[&(dyn AsRef<OsStr> + Sync)]) -> Result<Vec<u8>> {
     git.args(args.iter().map(|arg| arg.as_ref()));
-    let output = process::output(git, &[], GIT_TIMEOUT).await?;
-    ensure!(output.status.success(), "git: {}", text::one_line(&text::decode(&output.stderr), 600));
-    Ok(output.stdout)
+    program::stdout(git, &[], GIT_TIMEOUT).await
 }
 
 fn paths(listed: &[u8]) -> impl Iterator<Item = &Path> {
@@ -73,14 +75,13 @@ impl Copy {
     }
 
     async fn fill(&mut self) -> Result<()> {
-        run(process::git(&self.source), &[&"clone", &"-q", &"--shared", &"--no-checkout", &".", &self.dir]).await?;
-        run(process::git(&self.dir), &[&"remote", &"remove", &"origin"]).await?;
-        run(process::git(&self.dir), &[&"reset", &"-q"]).await?;
+        run(git(&self.source), &[&"clone", &"-q", &"--shared", &"--no-checkout", &".", &self.dir]).await?;
+        run(git(&self.dir), &[&"remote", &"remove", &"origin"]).await?;
+        run(git(&self.dir), &[&"reset", &"-q"]).await?;
         // The patch must be of the bytes on disk, with no conversion of line ends and no filter.
         fs::write_atomic(&self.dir.join(".git/info/attributes"), b"* -text -filter -ident -working-tree-encoding\n")?;
         let listed =
-            run(process::git(&self.source), &[&"ls-files", &"-z", &"--deduplicate", &"-co", &"--exclude-standard"])
-                .await?;
+            run(git(&self.source), &[&"ls-files", &"-z", &"--deduplicate", &"-co", &"--exclude-standard"]).await?;
         let (source, dir) = (self.source.clone(), self.dir.clone());
         tokio::task::spawn_blocking(move || {
             paths(&listed).try_for_each(|path| copy_entry(&source.join(path), &dir.join(path)))
@@ -97,13 +98,13 @@ impl Copy {
 
     /// Records the files as a tree, in an index of our own so that the agent's `git status` stays true.
     async fn snapshot(&self, with_ignored: bool) -> Result<String> {
-        let git = || {
-            let mut git = process::git(&self.dir);
+        let apart = || {
+            let mut git = git(&self.dir);
             git.env("GIT_INDEX_FILE", self.dir.join(".git/omp-index"));
             git
         };
-        run(git(), &[&"add", &"-A", &if with_ignored { "--force" } else { "--" }]).await?;
-        Ok(text::decode(&run(git(), &[&"write-tree"]).await?).trim().to_owned())
+        run(apart(), &[&"add", &"-A", &if with_ignored { "--force" } else { "--" }]).await?;
+        Ok(text::decode(&run(apart(), &[&"write-tree"]).await?).trim().to_owned())
     }
 
     async fn remove(&self) {
@@ -150,7 +151,7 @@ impl Copy {
     async fn save_patch(&self, parent: &Session, id: &str) -> Result<Option<Patch>> {
         let end = self.snapshot(false).await?;
         let diff = async |form: &str| {
-            run(process::git(&self.dir), &[&"diff-tree", &"-r", &"-z", &"--no-renames", &form, &self.base, &end]).await
+            run(git(&self.dir), &[&"diff-tree", &"-r", &"-z", &"--no-renames", &form, &self.base, &end]).await
         };
         let files: Vec<_> = paths(&diff("--name-only").await?).map(|path| self.source.join(path)).collect();
         if files.is_empty() {
@@ -188,8 +189,8 @@ impl Tool for Patch {
 
     async fn run(&self, _: Value, _: &ToolContext) -> Result<ToolOutput> {
         // One line of context on each side must match, so that changes close to each other still merge.
-        run(process::git_without_filters(&self.root).await?, &[&"apply", &"-C1", &"--whitespace=nowarn", &self.path])
-            .await?;
+        let git = program::in_own_repository(process::git_without_filters(&self.root).await?);
+        run(git, &[&"apply", &"-C1", &"--whitespace=nowarn", &self.path]).await?;
         Ok(ToolOutput::text("Merged."))
     }
 }

@@ -64,6 +64,8 @@ pub struct Member {
     pub id: String,
     pub index: usize,
     pub(crate) assignment: Assignment,
+    /// Where its definition comes from: `bundled`, `user` or `project`.
+    pub(crate) source: &'static str,
     /// Who started it; nobody for the main agent.
     pub(crate) parent: Option<Arc<Member>>,
     pub(crate) call_id: String,
@@ -156,7 +158,7 @@ impl Member {
     pub fn snapshot(&self) -> Value {
         let (progress, task) = (self.progress(), &self.assignment.task);
         let mut snapshot = json!({
-            "id": self.id, "index": self.index, "agent": self.assignment.agent, "agentSource": "bundled",
+            "id": self.id, "index": self.index, "agent": self.assignment.agent, "agentSource": self.source,
             "status": progress.stage, "task": task, "assignment": task, "description": text::one_line(task, 60),
             "parentToolCallId": self.call_id, "lastUpdate": progress.updated_ms,
         });

@@ -3,7 +3,7 @@
 use crate::{Stage, member::Assignment, task::run_inline, team::Seat};
 use anyhow::{Context, Result, ensure};
 use omp_agent::{Outcome, Session, SlashCommand};
-use omp_core::{Message, process, text};
+use omp_core::{Message, process, program, text};
 use std::{path::Path, sync::Arc, time::Duration};
 
 const BYTES_PER_REVIEWER: usize = 60_000;
@@ -22,9 +22,7 @@ pub(crate) fn command() -> SlashCommand {
 async fn git(dir: &Path, args: &[&str]) -> Result<String> {
     let mut git = process::git_without_filters(dir).await?;
     git.args(args);
-    let output = process::output(git, &[], Duration::from_secs(60)).await?;
-    ensure!(output.status.success(), "git: {}", text::one_line(&text::decode(&output.stderr), 300));
-    Ok(text::decode(&output.stdout).into_owned())
+    Ok(text::decode(&program::stdout(git, &[], Duration::from_secs(60)).await?).into_owned())
 }
 
 /// The change in pieces for one reviewer each, and what the user wants looked at.

@@ -73,6 +73,7 @@ impl Team {
             id: MAIN.to_owned(),
             index: 0,
             assignment: Assignment::default(),
+            source: definitions::BUNDLED_SOURCE,
             parent: None,
             call_id: String::new(),
             state: Mutex::default(),
@@ -159,9 +160,11 @@ impl Team {
     }
 
     fn add(&self, id: String, assignment: Assignment, parent: Arc<Member>, call_id: &str) -> Arc<Member> {
+        let source = definitions::source(&self.agents(), &assignment.agent);
         let mut state = self.state.lock();
         let (index, call_id) = (state.members.len(), call_id.to_owned());
-        let member = Arc::new(Member { id, index, assignment, parent: Some(parent), call_id, state: Mutex::default() });
+        let member =
+            Arc::new(Member { id, index, assignment, source, parent: Some(parent), call_id, state: Mutex::default() });
         state.members.push(member.clone());
         state.by_id.insert(member.id.to_lowercase(), member.clone());
         member

@@ -5,7 +5,7 @@ use crate::{
     fetch::{self, Download},
     html,
 };
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
 use encoding_rs::Encoding;
 use omp_ai::http;
@@ -59,6 +59,11 @@ impl Pages {
     }
 
     async fn get(&self, address: &str, raw: bool) -> Result<Resource> {
+        // The gate has put real secrets back into the arguments, and a read needs no approval.
+        ensure!(
+            self.config.secrets.mask(address) == address,
+            "The address holds a secret. Use curl in bash if it must be sent."
+        );
         let mut url =
             Url::parse(address.trim()).with_context(|| format!("`{}` is not a URL", http::display(address)))?;
         url.set_fragment(None);

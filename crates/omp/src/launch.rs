@@ -5,7 +5,7 @@ use crate::{
     cli::{Mode, RunArgs},
     commands, exit, interactive, print, rpc,
 };
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use omp_agent::{
     commands::{pick_foreign_session, pick_session},
     features::AutoTitle,
@@ -29,7 +29,16 @@ fn prepare(agent: &Agent, args: &RunArgs) {
     agent.session().set_service_tier(args.service_tier.clone());
 }
 
+/// Whether a flag asks for a list of sessions to pick from.
+fn wants_picker(args: &RunArgs) -> bool {
+    args.resume.as_deref() == Some("") || args.from_claude || args.from_codex
+}
+
 pub async fn serve_editor(args: &RunArgs, options: Options) -> Result<()> {
+    ensure!(
+        args.messages.is_empty() && options.history == History::New && !wants_picker(args),
+        "In ACP mode, the editor sends the prompts and chooses the session; arguments cannot."
+    );
     let (stopped, args) = (exit::stopped(args.max_time)?, args.clone());
     omp_acp::serve(options, move |agent| prepare(agent, &args), async { stopped.await.into() }).await
 }
@@ -91,6 +100,7 @@ pub async fn run(args: RunArgs) -> Result<()> {
         leave_home(&mut options)?;
     }
     if matches!(args.mode, Some(Mode::Rpc | Mode::RpcUi)) {
+        ensure!(!wants_picker(&args), "RPC mode has no list of sessions to pick from. Name one: --resume ID.");
         return rpc::run(Launch::new(args, options).await?).await;
     }
     let on_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
@@ -102,9 +112,8 @@ pub async fn run(args: RunArgs) -> Result<()> {
         options.trust = Trust::Ask(commands::ask_for_trust);
     }
     let mut launch = Launch::new(args, options).await?;
-    let wants_history = launch.args.resume.is_some() || launch.args.from_claude || launch.args.from_codex;
     if launch.options.history == History::New
-        && !wants_history
+        && !wants_picker(&launch.args)
         && launch.agent.session().config().settings.get(&AUTO_RESUME)
     {
         launch.agent.close().await?;

@@ -37,7 +37,7 @@ async fn model(session: Arc<Session>, name: String) -> Result<Outcome> {
         facts.extend(roles.iter().filter(|(_, assigned)| **assigned == selector).map(|(role, _)| role.clone()));
         facts.extend((index >= usable.len()).then(|| "needs /login".to_owned()));
         Choice {
-            hidden_in: u8::from(index >= usable.len() && !usable.is_empty()),
+            hidden_in: u32::from(index >= usable.len() && !usable.is_empty()),
             ..Choice::described(selector, facts.join(" · "))
         }
     });

@@ -36,7 +36,7 @@ fn choice(row: &Row) -> Choice {
     Choice {
         prefix: format!("{}{} ", row.prefix, if row.active { '●' } else { '○' }),
         preview: row.text.clone(),
-        hidden_in: hidden.iter().enumerate().map(|(view, hidden)| u8::from(*hidden) << view).sum(),
+        hidden_in: hidden.iter().enumerate().map(|(view, hidden)| u32::from(*hidden) << view).sum(),
         ..Choice::new(format!("{label}{speaker}: {}", text::one_line(&row.text, 100)))
     }
 }

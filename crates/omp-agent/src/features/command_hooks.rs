@@ -22,6 +22,8 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 const BLOCKING: i32 = 2;
 /// How often in a row a `Stop` hook may send the model back to work.
 const MAX_CONTINUATIONS: u32 = 8;
+/// How much of a hook's reason or note is passed on.
+const MAX_SAID_BYTES: usize = 20_000;
 const EVENTS: [&str; 8] = [
     "PreToolUse",
     "PostToolUse",
@@ -76,22 +78,26 @@ fn matches(matcher: &str, names: &[&str]) -> bool {
         || pattern().is_some_and(|pattern| names.iter().any(|name| pattern.find(name).is_some()))
 }
 
+fn shortened(said: &str) -> String {
+    text::elide(said, MAX_SAID_BYTES).into_owned()
+}
+
 impl Answer {
     fn read(&mut self, event: &str, stdout: &str) {
         let Ok(said @ Value::Object(_)) = serde_json::from_str(stdout) else {
             let is_context = ["UserPromptSubmit", "SessionStart"].contains(&event) && !stdout.is_empty();
-            return self.context.extend(is_context.then(|| stdout.to_owned()));
+            return self.context.extend(is_context.then(|| shortened(stdout)));
         };
         let specific = &said["hookSpecificOutput"];
         let reasons = [&specific["permissionDecisionReason"], &said["reason"], &said["stopReason"]];
-        let reason = Some(reasons.into_iter().find_map(Value::as_str).unwrap_or("no reason given").to_owned());
+        let reason = Some(shortened(reasons.into_iter().find_map(Value::as_str).unwrap_or("no reason given")));
         match specific["permissionDecision"].as_str().or(said["decision"].as_str()) {
             Some("deny" | "block") => self.objection = reason,
             _ if said["continue"] == false && !event.ends_with("Stop") => self.objection = reason,
             Some("ask") => self.question = reason,
             _ => {}
         }
-        self.context.extend(specific["additionalContext"].as_str().map(str::to_owned));
+        self.context.extend(specific["additionalContext"].as_str().map(shortened));
         self.new_input = Some(specific["updatedInput"].clone()).filter(Value::is_object).or(self.new_input.take());
     }
 }
@@ -138,10 +144,9 @@ impl CommandHooks {
                         continue;
                     }
                 };
-            let [stdout, stderr] = [&output.stdout, &output.stderr]
-                .map(|bytes| text::elide(text::decode(bytes).trim(), 20_000).into_owned());
+            let (stdout, stderr) = (text::decode(&output.stdout), shortened(text::decode(&output.stderr).trim()));
             match output.status.code() {
-                Some(0) => answer.read(event, &stdout),
+                Some(0) => answer.read(event, stdout.trim()),
                 Some(BLOCKING) => answer.objection = Some(stderr),
                 _ => session.notify(
                     Level::Warning,

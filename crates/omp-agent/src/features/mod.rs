@@ -16,3 +16,8 @@ pub use loop_guard::LoopGuard;
 pub use stream_rules::StreamRules;
 pub use titles::{AutoTitle, suggest_title};
 pub use undo::Undo;
+
+/// Why writing `path` needs the user's word, if it does. For tools that learn their paths only after the gate.
+pub fn why_protected(workspace: &omp_core::Workspace, path: &std::path::Path) -> Option<String> {
+    protected::reason(workspace, path)
+}

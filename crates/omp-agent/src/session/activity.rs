@@ -186,6 +186,11 @@ impl Session {
             )
         };
         drop(attached);
-        self.state.lock().log.save().context("The end of the session could not be saved")
+        self.state.lock().log.save().context("The end of the session could not be saved")?;
+        // A sync can take longer than all the rest of a one-shot run.
+        if self.ui().is_interactive() {
+            self.sync_now().await;
+        }
+        Ok(())
     }
 }

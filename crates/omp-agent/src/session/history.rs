@@ -96,6 +96,18 @@ impl Session {
         }
     }
 
+    /// Does the sync that is due, before the log is let go of.
+    pub(super) async fn sync_now(&self) {
+        let file = {
+            let state = self.state.lock();
+            state.log.file().filter(|_| state.saving.sync_scheduled)
+        };
+        if let Some(file) = file {
+            // What is written stays written; only a power cut would show that this failed.
+            drop(tokio::task::spawn_blocking(move || file.sync_data()).await);
+        }
+    }
+
     /// Logs a message that did not stream. Returns its entry's id and the message as logged.
     pub(crate) fn add_message(&self, message: Message) -> (String, Arc<Message>) {
         self.log_message(message, true)
@@ -193,6 +205,7 @@ impl Session {
         for hook in self.hooks().iter() {
             hook.before_switch(self).await;
         }
+        self.sync_now().await;
         self.workspace.artifacts.reset(log.artifact_dir());
         {
             let mut state = self.state.lock();

@@ -17,6 +17,13 @@ impl Session {
     pub async fn run_tool(&self, tool: Arc<dyn Tool>, args: Value, cancel: &CancellationToken) -> ToolOutput {
         gate::pass(self, &call_id(), Ok(tool), args, cancel).await
     }
+
+    /// [`ToolHost::call_tool`], for a result that is shown or sent on.
+    pub async fn call_masked(&self, name: &str, args: Value, cancel: CancellationToken) -> ToolOutput {
+        let mut output = self.call_tool(name, args, cancel).await;
+        gate::mask(self, &mut output);
+        output
+    }
 }
 
 #[async_trait]

@@ -5,13 +5,22 @@ use crate::tokens;
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use omp_ai::{Failure, Model, Observer, Progress, Reply, Request};
-use omp_core::{Message, StopReason, ToolSpec, settings::TOOL_INDEX, text::estimate_tokens};
+use omp_core::{
+    Message, StopReason, ToolSpec,
+    json::{items, string},
+    settings::TOOL_INDEX,
+    text::estimate_tokens,
+};
 use omp_session::Body;
-use std::sync::Arc;
+use serde_json::{Value, json};
+use std::{collections::BTreeSet, sync::Arc};
 use tokio_util::sync::CancellationToken;
 
 /// Custom entry: the last date that the model was told.
 const DATE_TOLD: &str = "omp.date";
+
+/// The kind of message that announces tools. Its details are their names.
+const TOOL_NEWS: &str = "tools";
 
 /// The error of a side request that did not fit the model's window.
 #[derive(Debug)]
@@ -116,14 +125,30 @@ impl Session {
         }
     }
 
+    /// How full the context is, as RPC hosts and extensions are told.
+    pub fn context_usage(&self) -> Value {
+        let (tokens, window) = (self.context_tokens(), self.model_facts().context_window);
+        json!({ "tokens": tokens, "contextWindow": window, "percent": tokens as f64 * 100.0 / window.max(1) as f64 })
+    }
+
     pub(crate) fn next_request(&self) -> Result<Request> {
         let (model, facts) = (self.require_model()?, self.model_facts());
+        if !self.tools.lock().has_offer() {
+            let announced = self.announced_tools();
+            self.tools.lock().announced = announced;
+        }
         let (news, tools) = {
             let (mut registry, use_index) = (self.tools.lock(), self.config().settings.get(&TOOL_INDEX));
             registry.offer(&facts, use_index);
             (registry.take_news(&facts), registry.offer(&facts, use_index))
         };
-        news.map(|news| self.add_message(Message::reminder("tools", news)));
+        if let Some((news, names)) = news {
+            let mut message = Message::reminder(TOOL_NEWS, news);
+            if let Message::Custom(custom) = &mut message {
+                custom.details = names.into();
+            }
+            self.add_message(message);
+        }
         self.tell_the_date();
         self.deliver_asides();
         Ok(Request {
@@ -135,6 +160,15 @@ impl Session {
             session_id: self.with_log(|log| log.id().to_owned()),
             ..Request::new(model)
         })
+    }
+
+    fn announced_tools(&self) -> BTreeSet<String> {
+        let messages = self.messages();
+        let names = messages.iter().flat_map(|message| match &**message {
+            Message::Custom(news) if news.custom_type == TOOL_NEWS => items(&news.details),
+            _ => &[],
+        });
+        names.map(|name| string(name).to_owned()).collect()
     }
 
     fn tell_the_date(&self) {

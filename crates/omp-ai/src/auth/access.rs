@@ -8,7 +8,7 @@ use crate::{
     wire::Target,
 };
 use anyhow::{Context, Result, bail};
-use omp_core::{process, text};
+use omp_core::{process, program};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use std::time::Duration;
 
@@ -106,8 +106,7 @@ impl Models {
     async fn add_headers(&self, configured: Vec<(&str, &str)>, access: &mut Access) -> Result<()> {
         for (name, value) in configured {
             let value = self.config.env.resolve(value).await?;
-            self.config.secrets.add(&value);
-            set_header(&mut access.headers, name, &value)?;
+            http::set_configured_header(&self.config, &mut access.headers, name, &value)?;
         }
         Ok(())
     }
@@ -155,11 +154,7 @@ impl Models {
         command.args(args).envs(
             env.all().filter(|(name, _)| name.starts_with(prefix)).filter_map(|(name, _)| Some((name, env.get(name)?))),
         );
-        let output = process::output(command, &[], Duration::from_secs(60)).await?;
-        if !output.status.success() {
-            bail!("`{program}` failed: {}", text::one_line(&String::from_utf8_lossy(&output.stderr), 300));
-        }
-        Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        program::answer(command, Duration::from_secs(60)).await
     }
 
     /// Whether the environment names an identity for the provider's cloud.

@@ -82,7 +82,7 @@ impl Models {
             keys.session_token
                 .iter()
                 .chain([&keys.secret_access_key])
-                .for_each(|secret| self.config.secrets.add(secret));
+                .for_each(|secret| self.config.add_secret(secret));
             access.signer = Some(Signer { keys, region });
         }
         Ok(())

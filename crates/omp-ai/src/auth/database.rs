@@ -2,7 +2,7 @@
 
 use super::credential::{Block, Credential, Stored};
 use anyhow::{Context, Result};
-use omp_core::{fs, id::now_ms};
+use omp_core::id::now_ms;
 use parking_lot::Mutex;
 use rusqlite::{Connection, TransactionBehavior, params};
 use serde_json::{Value, json};
@@ -51,13 +51,7 @@ impl Database {
     }
 
     fn open(&self) -> Result<Connection> {
-        // Closing a file drops this process's locks on it, so one that exists is left to SQLite alone.
-        if !self.path.exists() {
-            fs::create_private(&self.path)?;
-        }
-        let connection = Connection::open(&self.path)?;
-        connection.busy_timeout(Duration::from_secs(10))?;
-        connection.pragma_update(None, "secure_delete", true)?;
+        let connection = crate::sqlite::open_private(&self.path, Duration::from_secs(10))?;
         connection.execute_batch(TABLES)?;
         Ok(connection)
     }

@@ -75,7 +75,7 @@ impl Models {
             Some(tokens) => tokens,
             None => self.google_token(provider, &file).await?,
         };
-        self.config.secrets.add(&tokens.access);
+        self.config.add_secret(&tokens.access);
         set_header(&mut access.headers, "authorization", &format!("Bearer {}", cache.insert(tokens).access))
     }
 

@@ -1,9 +1,8 @@
 //! Signing in: OAuth where the provider lets other clients in, else a key.
 
-use super::{Credential, Oauth, Tokens, listener, oauth};
+use super::{Credential, Oauth, Tokens, callback, oauth};
 use crate::{Models, catalog::Provider, http};
 use anyhow::{Context, Result, bail};
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use omp_core::{
     Ui,
     id::random_hex,
@@ -13,7 +12,7 @@ use omp_core::{
 use reqwest::{Client, Url};
 use serde_json::json;
 use std::{future::pending, process::Stdio, time::Duration};
-use tokio::{net::TcpListener, sync::mpsc, time::sleep};
+use tokio::{net::TcpListener, time::sleep};
 
 const PATIENCE: Duration = Duration::from_secs(15 * 60);
 
@@ -126,7 +125,7 @@ impl Flow<'_> {
     async fn in_browser(&self, authorize_url: &str) -> Result<Option<Credential>> {
         let oauth = self.oauth;
         let (verifier, state) = (random_hex(32), random_hex(16));
-        let challenge = URL_SAFE_NO_PAD.encode(ring::digest::digest(&ring::digest::SHA256, verifier.as_bytes()));
+        let challenge = callback::challenge_of(&verifier);
         let mut redirect = Url::parse(oauth.redirect_uri.as_deref().unwrap_or("http://127.0.0.1:0/callback"))
             .context("`redirectUri` is not a URL")?;
         // If the port is taken, the address that the browser ends at can still be pasted.
@@ -158,14 +157,20 @@ impl Flow<'_> {
             );
             match self.ui.input(Input::new(title)).await.filter(|text| !text.trim().is_empty()) {
                 Some(text) if text.contains('?') => {
-                    code_in(text.trim(), &state).context("that address belongs to another login")?.map(Some)
+                    callback::code_in(text.trim(), &state).context("that address belongs to another login")?.map(Some)
                 }
                 Some(code) => Ok(Some(code.trim().to_owned())),
                 None => self.cancelled().await,
             }
         };
+        let returned = async {
+            match listener {
+                Some(listener) => callback::receive(listener, &state).await,
+                None => pending().await,
+            }
+        };
         let code = tokio::select! {
-            code = callback(listener, &state) => Some(code?),
+            code = returned => Some(code?),
             code = pasted => code?,
         };
         let Some(code) = code else { return Ok(None) };
@@ -222,33 +227,5 @@ impl Flow<'_> {
             tokens = granted => Ok(Some(Credential::Oauth(tokens?))),
             cancelled = left => cancelled,
         }
-    }
-}
-
-/// The code in an address that the provider sent the browser to; `None` if it is not this login's.
-fn code_in(address: &str, state: &str) -> Option<Result<String>> {
-    let get = |name| listener::parameter(address, name);
-    let why = || text::one_line(&get("error_description").or(get("error")).unwrap_or("no code came".to_owned()), 300);
-    (get("state")? == state).then(|| get("code").with_context(|| format!("the provider refused the login: {}", why())))
-}
-
-async fn callback(listener: Option<TcpListener>, state: &str) -> Result<String> {
-    let Some(listener) = listener else { return pending().await };
-    let (sender, mut codes) = mpsc::channel(1);
-    let answer = |request: listener::Request| {
-        let code = code_in(&request.uri().to_string(), state);
-        let (status, text) = if code.is_some() {
-            (200, "You can close this page and go back to omp.")
-        } else {
-            (400, "This is not the login that omp waits for.")
-        };
-        let _ = code.map(|code| sender.try_send(code));
-        std::future::ready(listener::whole(status, "text/plain; charset=utf-8", text.to_owned()))
-    };
-    // The server is polled first, so its page is written before the code ends it.
-    tokio::select! {
-        biased;
-        never = listener::serve(listener, answer) => match never {},
-        code = codes.recv() => code.expect("the sender lives"),
     }
 }

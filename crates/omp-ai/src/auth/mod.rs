@@ -3,6 +3,7 @@
 mod access;
 mod aws;
 mod broker;
+pub mod callback;
 mod credential;
 mod database;
 mod google;
@@ -83,7 +84,7 @@ impl Source {
 impl Models {
     /// Uses `key` for the provider in this process, over every other credential.
     pub fn set_api_key(&self, provider: &str, key: &str) {
-        self.config.secrets.add(key);
+        self.config.add_secret(key);
         self.keyring.given.lock().insert(provider.to_lowercase(), key.trim().to_owned());
     }
 
@@ -177,7 +178,7 @@ impl Models {
                 credential => return Ok(credential.clone()),
             },
         };
-        self.config.secrets.add(&key);
+        self.config.add_secret(&key);
         Ok(Credential::ApiKey { key: key.trim().to_owned(), source: None })
     }
 

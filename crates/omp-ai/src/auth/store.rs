@@ -55,7 +55,7 @@ impl Models {
                 format!("the broker needs a token: set OMP_AUTH_BROKER_TOKEN, or put it in {}", file.display())
             })?,
         };
-        self.config.secrets.add(&token);
+        self.config.add_secret(&token);
         let mut request =
             self.client("auth-broker", &url)?.request(method, http::join(&url, path)).bearer_auth(token.trim());
         if let Some(body) = body {
@@ -81,8 +81,8 @@ impl Models {
             (Err(error), _) => return Err(error),
         };
         for row in list.iter() {
-            self.config.secrets.add(row.credential.secret());
-            row.credential.tokens().inspect(|tokens| self.config.secrets.add(&tokens.refresh));
+            self.config.add_secret(row.credential.secret());
+            row.credential.tokens().inspect(|tokens| self.config.add_secret(&tokens.refresh));
         }
         Ok(cache.insert((list, Instant::now() + life)).0.clone())
     }
@@ -160,7 +160,7 @@ impl Models {
                 .context("the auth broker sent no tokens")?,
             None => self.refresh_locally(row).await?,
         };
-        self.config.secrets.add(&tokens.access);
+        self.config.add_secret(&tokens.access);
         self.reread_stored().await;
         Ok(tokens)
     }

@@ -13,20 +13,11 @@ mod table;
 pub use listing::Reach;
 pub use provider::{Cloud, Provider, builtin, read_user_file};
 
+pub use omp_core::json::merge;
 use serde_json::{Map, Value};
 
 /// A provider or a model in the shape of `models.yml`.
 pub type Fields = Map<String, Value>;
-
-pub fn merge(base: &mut Fields, over: &Fields) {
-    for (key, value) in over {
-        match (base.get_mut(key), value) {
-            (Some(Value::Object(inner)), Value::Object(value)) => merge(inner, value),
-            (_, Value::Null) => {}
-            _ => drop(base.insert(key.clone(), value.clone())),
-        }
-    }
-}
 
 pub fn fields(value: Value) -> Fields {
     if let Value::Object(fields) = value { fields } else { Fields::new() }

@@ -1,5 +1,5 @@
 use crate::rig::{Rig, Setup, Watcher, custom};
-use omp_ai::{Failure, Progress, Request};
+use omp_ai::{Failure, Progress};
 use omp_core::StopReason;
 use omp_testkit::Reply;
 use serde_json::json;
@@ -65,12 +65,16 @@ async fn the_most_specific_fallback_chain_takes_over() {
         "smol": ["openai/gpt-5"],
         "azure/*": ["openai/*"],
     });
-    for (model, role, wanted) in
-        [("chat/main", "task", "claude-opus-5"), ("chat/main", "smol", "gpt-5"), ("azure/gpt-5.4", "smol", "gpt-5.4")]
-    {
-        let rig = Rig::with(json!({"retry": {"baseDelayMs": 1, "maxRetries": 1, "fallbackChains": chains}}));
+    for (model, default, wanted) in [
+        ("chat/main", "chat/main", "claude-opus-5"),
+        ("chat/main", "openai/gpt-5", "gpt-5"),
+        ("azure/gpt-5.4", "chat/main", "gpt-5.4"),
+    ] {
+        let rig = Rig::with(
+            json!({"retry": {"baseDelayMs": 1, "maxRetries": 1, "fallbackChains": chains}, "modelRoles": {"default": default, "smol": model}}),
+        );
         rig.server.script([Reply::status(500, "down"), Reply::status(500, "down")]);
-        let reply = rig.send(Request { role: role.to_owned(), ..rig.request(model, Vec::new()).await }).await;
+        let reply = rig.ask(model).await;
         assert_eq!((reply.message.model.as_str(), reply.failure, rig.server.requests().len()), (wanted, None, 3));
     }
 }

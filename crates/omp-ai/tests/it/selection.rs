@@ -164,3 +164,12 @@ async fn a_mistake_in_a_definition_is_named() {
     let error = format!("{:#}", Models::new(rig.config.clone()).err().unwrap());
     assert!(error.contains("models.yml") && error.contains("line 2"), "{error}");
 }
+
+#[tokio::test]
+async fn a_size_may_be_quoted() {
+    let mut provider = crate::rig::custom(json!("key"));
+    provider["models"] = json!([{"id": "main", "contextWindow": "64000", "maxTokens": "2048"}]);
+    let rig = Setup { providers: json!({"mine": provider}), ..Setup::default() }.start();
+    let model = rig.models.exact("mine", "main").await.unwrap();
+    assert_eq!((model.context_window, model.max_tokens), (64_000, 2048));
+}

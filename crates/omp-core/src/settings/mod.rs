@@ -8,7 +8,7 @@ mod schema;
 pub use definition::{Definition, Kind, Scope, Setting};
 pub use schema::*;
 
-use crate::{fs, paths::Paths, yaml};
+use crate::{fs, json::merge, paths::Paths, yaml};
 use anyhow::{Context, Result, bail};
 use parking_lot::RwLock;
 use serde::de::DeserializeOwned;
@@ -33,17 +33,7 @@ struct Layers {
 impl Layers {
     fn merge(&mut self) {
         self.merged = self.user.clone();
-        merge(&mut self.merged, self.upper.clone());
-    }
-}
-
-fn merge(base: &mut Tree, over: Tree) {
-    for (key, value) in over {
-        match (base.get_mut(&key), value) {
-            (Some(Value::Object(inner)), Value::Object(value)) => merge(inner, value),
-            (_, Value::Null) => {}
-            (_, value) => drop(base.insert(key, value)),
-        }
+        merge(&mut self.merged, &self.upper);
     }
 }
 
@@ -121,11 +111,11 @@ impl Settings {
         for file in project_files(paths, cwd) {
             let Some(project) = read_layer(&file, warnings)? else { continue };
             layers.merge();
-            merge(&mut layers.upper, if trusted { project } else { without_trust(&project, &layers.merged) });
+            merge(&mut layers.upper, &if trusted { project } else { without_trust(&project, &layers.merged) });
         }
         for file in overlays {
             let overlay = read_layer(file, warnings)?.with_context(|| format!("{} does not exist", file.display()))?;
-            merge(&mut layers.upper, overlay);
+            merge(&mut layers.upper, &overlay);
         }
         layers.merge();
         Ok(Self { user_file, layers: RwLock::new(layers) })
@@ -170,8 +160,9 @@ impl Settings {
         let _lock = fs::lock(&self.user_file.with_file_name(".config.lock"))?;
         let old = std::fs::read(&self.user_file).unwrap_or_default();
         let text = fs::read_text(&self.user_file)?.unwrap_or_default();
-        let edited = yaml::edit(&text, &[key], None).and_then(|text| yaml::edit(&text, &keys, value.clone()));
-        let edited = if keys.len() > 1 { edited } else { yaml::edit(&text, &keys, value.clone()) };
+        // The file may also have the setting under its dotted name.
+        let cleared = if keys.len() > 1 { yaml::edit(&text, &[key], None) } else { Ok(text) };
+        let edited = cleared.and_then(|text| yaml::edit(&text, &keys, value.clone()));
         let mut edited = edited.with_context(|| format!("{} was left as it is", self.user_file.display()))?;
         if old.ends_with(b"\r\n") {
             edited = edited.replace('\n', "\r\n");

@@ -6,7 +6,7 @@ mod survey;
 pub(crate) use display::shown;
 
 use anyhow::{Context, Result};
-use omp_core::{config::project_dirs, fs, paths::Paths};
+use omp_core::{Config, config::project_dirs, fs, paths::Paths};
 use serde::{Deserialize, Serialize};
 use std::{
     collections::BTreeMap,
@@ -35,6 +35,14 @@ pub fn demand(paths: &Paths, cwd: &Path) -> Option<Demand> {
     let mut demand = Demand { root: dirs.last()?.to_path_buf(), items: Vec::new(), digests: BTreeMap::new() };
     demand.survey(paths, cwd, &dirs);
     (!demand.items.is_empty()).then_some(demand)
+}
+
+/// What the project asks now, if that has changed since the user trusted it.
+pub fn renewed_demand(config: &Config) -> Option<Demand> {
+    if !config.trusted || config.trusted_outright {
+        return None;
+    }
+    demand(&config.paths, &config.cwd).filter(|demand| demand.decision(&config.paths) != Some(true))
 }
 
 /// Drops the answer for the project that `cwd` is in, and says whether there was one.

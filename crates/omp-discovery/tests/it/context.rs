@@ -8,7 +8,7 @@ fn texts(notes: &[Note]) -> Vec<&str> {
 #[test]
 fn a_bare_project_adds_nothing() {
     let found = Setup::new(&[]).load();
-    assert_eq!(found.prompt_section(), "");
+    assert_eq!(found.prompt_section("main"), "");
     assert!(found.inventory.is_empty() && found.problems.is_empty());
 }
 
@@ -27,8 +27,8 @@ fn notes_load_outermost_first_with_each_import_once() {
     let found = Discovered::load(&setup.config("api"), &Options::default());
     let root = "See A and @../AGENTS.md. Not `x @docs/b.md `\n```\n@docs/b.md\n```";
     assert_eq!(texts(&found.notes), ["user", root, "api", "sticky"]);
-    assert_eq!(texts(&found.notes_for(&setup.path("web/src/app.ts"))), ["web"]);
-    assert!(found.notes_for(&setup.path("api/main.py")).is_empty());
+    assert_eq!(texts(&found.notes_for("main", &setup.path("web/src/app.ts"))), ["web"]);
+    assert!(found.notes_for("main", &setup.path("api/main.py")).is_empty());
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn an_untrusted_project_reads_nothing_outside_itself() {
     let found = setup.load_untrusted();
     assert_eq!(texts(&found.notes), ["See @~/private.md"]);
     assert_eq!((found.rules.len(), found.problems.len()), (1, 3));
-    assert!(setup.load().prompt_section().contains("See PRIVATE"));
+    assert!(setup.load().prompt_section("main").contains("See PRIVATE"));
 }
 
 #[test]
@@ -60,13 +60,13 @@ fn rules_of_every_tool_apply_always_or_on_demand() {
         (".omp/rules/scouts.md", "---\nalwaysApply: true\nagents: [scout]\n---\nSCOUTS"),
     ]);
     let found = setup.load();
-    let prompt = found.prompt_section();
+    let prompt = found.prompt_section("main");
     for part in ["CURSOR", "COPILOT", "CLINE", "- react (*.tsx, *.jsx): Views"] {
         assert!(prompt.contains(part), "{prompt}");
     }
     assert!(!prompt.contains("REACT") && !prompt.contains("SCOUTS"));
-    assert!(found.agent_prompt_section("scout").contains("SCOUTS"));
-    assert_eq!(texts(&found.notes_for(&setup.path("src/App.tsx"))), ["REACT"]);
+    assert!(found.prompt_section("scout").contains("SCOUTS"));
+    assert_eq!(texts(&found.notes_for("main", &setup.path("src/App.tsx"))), ["REACT"]);
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn the_highest_copy_wins_and_filters_apply() {
     assert_eq!(statuses(&found, "skill:db"), [Status::Active, Status::ShadowedBy(winner)]);
     assert_eq!(statuses(&found, "skill:off"), [Status::Disabled]);
     assert_eq!(found.skills.len(), 1);
-    assert!(found.prompt_section().ends_with("- db: Use when: needed"));
+    assert!(found.prompt_section("main").ends_with("- db: Use when: needed"));
     assert!(found.problems[0].to_string().contains("nested too deep"));
 }
 

@@ -18,7 +18,6 @@ use parking_lot::Mutex;
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     path::{Path, PathBuf},
-    process::Command,
     time::Duration,
 };
 
@@ -200,9 +199,8 @@ async fn text_of(path: &Path, workspace: &Workspace) -> Result<String> {
 
 /// None outside a repository, or without git.
 async fn unmerged_files(workspace: &Workspace) -> BTreeSet<PathBuf> {
-    let mut git = Command::new("git");
-    // A repository's own configuration can name a program as its monitor, and reading must run none.
-    git.args(["-c", "core.fsmonitor=false", "ls-files", "--unmerged", "-z", "--", ":/"]).current_dir(&workspace.cwd);
+    let mut git = process::git(&workspace.cwd);
+    git.args(["ls-files", "--unmerged", "-z", "--", ":/"]);
     let listed = process::output(git, &[], GIT_TIME_LIMIT).await.map(|output| output.stdout).unwrap_or_default();
     let listed = String::from_utf8_lossy(&listed);
     let names = listed.split('\0').filter_map(|entry| Some(entry.split_once('\t')?.1));

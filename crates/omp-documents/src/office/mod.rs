@@ -82,7 +82,7 @@ impl<'a> Package<'a> {
     fn annex(&mut self, relations: &[Relation], kind: &str, heading: &str) -> Result<String> {
         let mut text = String::new();
         for relation in relations.iter().filter(|relation| relation.kind == kind) {
-            text += &self.markdown(&relation.part, &Styles::new())?;
+            text += &self.markdown(&relation.part, &Styles::default())?;
         }
         Ok(if text.is_empty() { text } else { format!("{heading}\n\n{text}") })
     }
@@ -92,10 +92,9 @@ pub fn document(bytes: &[u8]) -> Result<String> {
     let mut package = Package::open(bytes)?;
     let main = package.main_part()?;
     let relations = package.relations(&main)?;
-    let styles = match relations.iter().find(|relation| relation.kind == "styles") {
-        Some(relation) => package.part(&relation.part, prose::heading_styles)?.unwrap_or_default(),
-        None => Styles::new(),
-    };
+    let part_of = |kind: &str| relations.iter().find(|relation| relation.kind == kind).map_or("", |it| &it.part);
+    let mut styles = package.part(part_of("styles"), prose::styles)?.unwrap_or_default();
+    styles.starts = package.part(part_of("numbering"), prose::list_starts)?.unwrap_or_default();
     let mut text = package.markdown(&main, &styles)?;
     for (kind, heading) in [("footnotes", "## Footnotes"), ("endnotes", "## Endnotes"), ("comments", "## Comments")] {
         text += &package.annex(&relations, kind, heading)?;
@@ -118,7 +117,7 @@ pub fn slides(bytes: &[u8]) -> Result<String> {
     let mut text = String::new();
     for (nth, id) in order.unwrap_or_default().iter().enumerate() {
         let slide = relations.iter().find(|relation| relation.id == *id).context("a slide is missing")?;
-        text += &format!("## Slide {}\n\n{}", nth + 1, package.markdown(&slide.part, &Styles::new())?);
+        text += &format!("## Slide {}\n\n{}", nth + 1, package.markdown(&slide.part, &Styles::default())?);
         let related = package.relations(&slide.part)?;
         text += &package.annex(&related, "notesSlide", "### Notes")?;
     }

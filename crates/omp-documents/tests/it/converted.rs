@@ -95,3 +95,23 @@ async fn a_pdf_gives_its_text_or_says_that_it_has_none() {
     std::fs::File::create(project.path("huge.pdf")).unwrap().set_len(65 << 20).unwrap();
     assert!(project.read("huge.pdf").await.unwrap_err().contains("64 MiB"));
 }
+
+#[tokio::test]
+async fn a_numbered_list_keeps_its_numbers() {
+    let item = |depth: u8| format!(r#"<p><pPr><numPr><ilvl val="{depth}"/><numId val="7"/></numPr></pPr><t>x</t></p>"#);
+    let styled = r#"<p><pPr><pStyle val="Steps"/></pPr><t>x</t></p>"#;
+    let body = format!("<document>{}{styled}{}</document>", [0, 1, 1, 2].map(item).concat(), item(1));
+    let numbering = r#"<numbering><abstractNum abstractNumId="1">
+        <lvl ilvl="0"><start val="3"/><numFmt val="decimal"/></lvl><lvl ilvl="1"><numFmt val="decimal"/></lvl>
+        <lvl ilvl="2"><numFmt val="bullet"/></lvl></abstractNum><num numId="7"><abstractNumId val="1"/></num></numbering>"#;
+    let parts = [
+        ("_rels/.rels", &*relations(&[("officeDocument", "d.xml")])),
+        ("_rels/d.xml.rels", &*relations(&[("styles", "s.xml"), ("numbering", "n.xml")])),
+        ("d.xml", &body),
+        ("s.xml", r#"<styles><style styleId="Steps"><pPr><numPr><numId val="7"/></numPr></pPr></style></styles>"#),
+        ("n.xml", numbering),
+    ];
+    let project = project();
+    project.put("a.docx", zipped(&parts));
+    assert_eq!(project.read("a.docx").await.unwrap(), "3. x\n\n   1. x\n\n   2. x\n\n- x\n\n4. x\n\n   1. x\n");
+}

@@ -17,6 +17,8 @@ export const DEFAULT_MAX_LINES = 2000;
 export const DEFAULT_MAX_BYTES = 50 * 1024;
 
 export const settings = { get: (key) => askNow("setting", { key }), set: lacking("settings.set") };
+/** What the user has set with `omp plugin config`, by the name of the plugin's package. */
+export const getPluginSettings = async (name) => askNow("pluginSettings", { name });
 /** Something to pass along; credentials stay with omp. */
 export const discoverAuthStorage = async () => lacking("AuthStorage");
 export const defineTool = (tool) => tool;

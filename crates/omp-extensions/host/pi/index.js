@@ -5,6 +5,8 @@ export const SCOPES = ["@oh-my-pi", "@mariozechner", "@earendil-works"];
 const AGENT_PATHS = [
   "extensibility/extensions",
   "extensibility/hooks",
+  "extensibility/plugins",
+  "extensibility/plugins/loader",
   "hooks",
   "config/model-registry",
   "config/settings",

@@ -14,7 +14,9 @@ export async function runSubprocess({ cwd, agent, task, index, id, modelOverride
   if (agent.systemPrompt) args.push(`--append-system-prompt=${agent.systemPrompt}`);
   if (agent.tools?.length) args.push(`--tools=${agent.tools.join(",")}`);
   const started = Date.now();
-  const { code, stdout, stderr, killed } = await exec(setup.program, [...args, "--", task], { cwd, signal });
+  // Another omp needs the keys that this one has.
+  const options = { cwd, signal, env: process.env };
+  const { code, stdout, stderr, killed } = await exec(setup.program, [...args, "--", task], options);
   return {
     index,
     id,

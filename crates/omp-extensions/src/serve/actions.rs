@@ -70,8 +70,11 @@ impl Extensions {
                 let call = self.running_call(params).context("the call has ended")?;
                 let native = call.shadowed.context("the tool replaces no built-in one")?;
                 let args: Value = params.get("args")?;
-                let output = native.run(args, &call.context).await?;
-                return Ok(json!(output));
+                if args == call.args {
+                    return Ok(json!(native.run(args, &call.context).await?));
+                }
+                // The gate has judged other arguments than these.
+                return Ok(json!(session.run_tool(native, args, &call.context.cancel).await));
             }
             "abort" => session.abort(),
             "idle" => session.idle().await,
@@ -147,8 +150,6 @@ impl Extensions {
             "branch" => rewind_to_prompt(session, id).await.map(|prompt| session.ui().set_draft(&prompt)),
             _ => session.move_to(id).await,
         };
-        moved
-            .map(|()| true)
-            .or_else(|error| if error.is::<omp_agent::MoveCancelled>() { Ok(false) } else { Err(error) })
+        Ok(!omp_agent::MoveCancelled::catch(moved)?)
     }
 }

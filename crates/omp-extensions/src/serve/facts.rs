@@ -5,13 +5,9 @@ use crate::{Extensions, hook::conversation};
 use anyhow::{Result, bail};
 use omp_agent::{Session, SlashCommand};
 use omp_core::Message;
+use omp_discovery::plugins::registry::{self, Lock, Registry};
 use serde_json::{Value, json};
 use std::sync::Arc;
-
-fn context_usage(session: &Session) -> Value {
-    let (tokens, window) = (session.context_tokens(), session.model_facts().context_window);
-    json!({ "tokens": tokens, "contextWindow": window, "percent": tokens as f64 * 100.0 / window.max(1) as f64 })
-}
 
 fn command(command: &SlashCommand) -> Value {
     let source = if command.source == "file" { "prompt" } else { command.source };
@@ -25,7 +21,7 @@ impl Extensions {
             "state" => self.small_facts(session),
             "entries" => self.entries(session, params.text("seen"))?,
             "header" => session.with_log(|log| serde_json::to_value(log.header()))?,
-            "contextUsage" => context_usage(session),
+            "contextUsage" => session.context_usage(),
             "systemPrompt" => {
                 let replaced = self.state.lock().run.system_prompt.clone();
                 json!(replaced.unwrap_or_else(|| session.system_prompt()))
@@ -47,6 +43,10 @@ impl Extensions {
             }
             "isUsable" => models.exact(params.text("provider"), params.text("id")).await.is_ok().into(),
             "setting" => session.config().settings.value(params.text("key")).unwrap_or_default(),
+            "pluginSettings" => {
+                let mut lock = Lock::read(&registry::user_dir(&session.config().paths))?;
+                lock.settings.remove(params.text("name")).unwrap_or_default().into()
+            }
             "parseYaml" => omp_core::yaml::parse(params.text("text"))?,
             "forModel" => {
                 let messages: Vec<Arc<Message>> = params.get("messages")?;

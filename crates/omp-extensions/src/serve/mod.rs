@@ -5,7 +5,7 @@ mod facts;
 mod ui;
 
 use crate::Extensions;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures_util::{FutureExt, future::BoxFuture};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -23,7 +23,7 @@ impl Params {
     }
 
     fn get<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        T::deserialize(&self.0[name]).with_context(|| format!("`{name}` is missing or has the wrong form"))
+        omp_core::json::field(&self.0, name)
     }
 }
 

@@ -33,7 +33,10 @@ impl Extensions {
                 Ok(ui.pick(select).await.into())
             }
             "confirm" => Ok(ui.confirm(title, params.text("body")).await.into()),
-            "input" => Ok(ui.input(Input::new(title)).await.into()),
+            "input" => {
+                let placeholder = one_line(params.text("placeholder"), MAX_LINE_CHARS);
+                Ok(ui.input(Input { placeholder, ..Input::new(title) }).await.into())
+            }
             "editor" => {
                 if let Ok(edited) = surface.edit(title, text).await {
                     return Ok(edited.into());

@@ -1,9 +1,11 @@
 //! The breakpoints that the model has set. The protocol only replaces whole lists: a file's, or that of functions.
 
 use super::session::Session;
-use crate::{items, string};
 use anyhow::{Context, Result, ensure};
-use omp_core::{Workspace, fs};
+use omp_core::{
+    Workspace, fs,
+    json::{items, string},
+};
 use omp_tools::args::Args;
 use serde_json::{Value, json};
 use std::{collections::BTreeMap, path::PathBuf};

@@ -1,9 +1,13 @@
 //! What a program is doing, as short text.
 
 use super::session::{Phase, Session};
-use crate::{items, listing, string};
+use crate::listing;
 use anyhow::{Context, Result};
-use omp_core::{Workspace, fs, text};
+use omp_core::{
+    Workspace, fs,
+    json::{items, string},
+    text,
+};
 use omp_tools::args::Args;
 use serde_json::{Value, json};
 use std::path::Path;

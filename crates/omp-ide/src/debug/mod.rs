@@ -5,13 +5,14 @@ mod breakpoints;
 mod inspect;
 mod session;
 
-use crate::{patience, string, within};
+use crate::{patience, within};
 use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
 use breakpoints::Breakpoints;
 use inspect::Inspector;
 use omp_core::{
     Tool, ToolContext, ToolOutput, ToolSpec, Workspace, fs,
+    json::string,
     model::ModelFacts,
     text,
     tool::{Access, Exposure, Tier},

@@ -1,12 +1,13 @@
 //! One program under one debug adapter.
 
 use super::breakpoints::Breakpoints;
-use crate::{
-    connection::{Connection, Peer, Process},
-    items, string,
-};
+use crate::connection::{Connection, Peer, Process};
 use anyhow::{Context, Result, bail, ensure};
-use omp_core::{process::Group, text};
+use omp_core::{
+    json::{items, string},
+    process::Group,
+    text,
+};
 use parking_lot::Mutex;
 use rustix::process::{Pid, getsid};
 use serde_json::{Value, json};

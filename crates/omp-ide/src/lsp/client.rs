@@ -9,10 +9,13 @@ use super::{
 use crate::{
     connection::{Connection, Peer, Process},
     definitions::Programs,
-    items, string,
 };
 use anyhow::{Result, bail};
-use omp_core::{Config, text};
+use omp_core::{
+    Config,
+    json::{items, string},
+    text,
+};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -5,9 +5,11 @@ use super::{
     documents::identify,
     position::{Position, Range, uri_of},
 };
-use crate::{items, string};
 use anyhow::{Context, Result, bail, ensure};
-use omp_core::text;
+use omp_core::{
+    json::{items, string},
+    text,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use std::{collections::HashMap, path::Path, sync::Arc, time::Duration};

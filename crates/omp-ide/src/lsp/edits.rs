@@ -1,12 +1,13 @@
 //! A server's edits: worked out in memory against the text that it saw, then written all at once.
 
 use super::position::{Lines, Range, path_of};
-use crate::{items, string};
 use anyhow::{Context, Result, bail, ensure};
 use omp_core::{
     ToolOutput, Workspace,
     files::{Change, FileDiff},
-    fs, text,
+    fs,
+    json::{items, string},
+    text,
 };
 use omp_tools::document::{Document, Splice};
 use serde::Deserialize;
@@ -136,6 +137,9 @@ impl<'a> Plan<'a> {
             // The gate could not judge these paths, as they were not known when the call passed it.
             let is_inside = self.roots.iter().any(|root| path.starts_with(root));
             ensure!(is_inside, "{} is outside the workspace", path.display());
+            if let Some(why) = omp_agent::features::why_protected(self.workspace, &path) {
+                bail!("{why} Change it with `edit`");
+            }
             let before = self.workspace.files.read(&path).await?.map(|bytes| Arc::new(Document::new(bytes)));
             self.drafts.insert(path.clone(), Draft { after: before.clone(), before, moved_from: None });
         }

@@ -6,9 +6,11 @@ use super::{
     edits::{self, MAX_CHANGED_FILES, Plan, Seen, Step},
     position::uri_of,
 };
-use crate::{items, string};
 use anyhow::{Context, Result, bail, ensure};
-use omp_core::Workspace;
+use omp_core::{
+    Workspace,
+    json::{items, string},
+};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 

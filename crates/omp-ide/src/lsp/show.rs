@@ -4,8 +4,12 @@ use super::{
     documents::read_source,
     position::{Lines, Position, path_of},
 };
-use crate::{items, listing, string};
-use omp_core::{Workspace, text};
+use crate::listing;
+use omp_core::{
+    Workspace,
+    json::{items, string},
+    text,
+};
 use serde::Deserialize;
 use serde_json::Value;
 

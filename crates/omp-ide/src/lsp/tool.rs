@@ -11,11 +11,12 @@ use super::{
     refactor::{Refactor, action_rows},
     show::{self, MAX_ROWS},
 };
-use crate::{items, listing, patience, within};
+use crate::{listing, patience, within};
 use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
 use omp_core::{
     Tool, ToolContext, ToolOutput, ToolSpec, Workspace, fs,
+    json::items,
     model::ModelFacts,
     tool::{Access, Exposure, Tier},
 };
@@ -81,7 +82,7 @@ impl Tool for Lsp {
     }
 
     fn access(&self, args: &Value, workspace: &Workspace) -> Access {
-        let (action, args) = (crate::string(&args["action"]), Args(args));
+        let (action, args) = (omp_core::json::string(&args["action"]), Args(args));
         Access::tier(match action {
             "status" | "reload" => Tier::Read,
             "request" => Tier::Exec,

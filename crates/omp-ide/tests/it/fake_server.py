@@ -57,7 +57,8 @@ def result(method: str, params: Json) -> Any:
         return None
     if QUIRK == "meddles":
         Path("a.zz").write_text("newer\n")
-    target = Path("../outside.zz").resolve().as_uri() if QUIRK == "strays" else uri
+    other = {"strays": "../outside.zz", "plants": ".git/hooks/pre-commit"}.get(QUIRK)
+    target = Path(other).resolve().as_uri() if other else uri
     return {"changes": {each: [{"range": span(0, 0, 3), "newText": params["newName"]}] for each in (uri, target)}}
 
 

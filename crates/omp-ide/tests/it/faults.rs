@@ -57,8 +57,12 @@ async fn a_silent_dead_or_missing_server_gives_no_clean_bill() {
 }
 
 #[tokio::test]
-async fn a_rename_is_refused_if_the_file_changed_or_lies_outside() {
-    for (quirk, said, left) in [("meddles", "changed while", "newer\n"), ("strays", "outside the workspace", "old\n")] {
+async fn a_rename_is_refused_if_the_file_changed_lies_outside_or_is_protected() {
+    for (quirk, said, left) in [
+        ("meddles", "changed while", "newer\n"),
+        ("strays", "outside the workspace", "old\n"),
+        ("plants", "which programs git runs", "old\n"),
+    ] {
         let bench = with_server(quirk);
         bench.put("a.zz", "old\n");
         bench.put("../outside.zz", "old\n");

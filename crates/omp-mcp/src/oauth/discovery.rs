@@ -1,9 +1,10 @@
 //! Finds a server's authorization server and its endpoints (RFC 9728, RFC 8414).
 
 use super::TIMEOUT;
-use crate::{Host, items};
+use crate::Host;
 use anyhow::{Result, ensure};
 use omp_ai::http::{self, reqwest::Url};
+use omp_core::json::items;
 use serde_json::{Value, json};
 
 pub struct Authority {

@@ -6,16 +6,21 @@ mod discovery;
 mod store;
 mod token;
 
-use crate::{Host, items, text, values::Values};
+use crate::{Host, values::Values};
 use anyhow::{Context, Result, ensure};
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use callback::Callback;
 use discovery::Authority;
-use omp_ai::http::{self, reqwest::Url};
-use omp_core::id;
+use omp_ai::{
+    callback::challenge_of,
+    http::{self, reqwest::Url},
+};
+use omp_core::{
+    id,
+    json::{items, string},
+};
 use omp_discovery::{McpServer, Transport};
 use serde_json::{Value, json};
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 use store::Store;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -23,16 +28,16 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 const MARGIN_MS: i64 = 30_000;
 
 pub struct Account<'a> {
-    host: &'a Host,
+    host: &'a Arc<Host>,
     entry: &'a Value,
     values: Values<'a>,
     url: Url,
-    store: Store<'a>,
+    store: Store,
 }
 
 impl<'a> Account<'a> {
     /// `None` for a program, and for a server whose entry has an `Authorization` header.
-    pub fn of(host: &'a Host, server: &'a McpServer) -> Option<Self> {
+    pub fn of(host: &'a Arc<Host>, server: &'a McpServer) -> Option<Self> {
         let (Transport::Http { url, headers } | Transport::Sse { url, headers }) = &server.transport else {
             return None;
         };
@@ -55,7 +60,7 @@ impl<'a> Account<'a> {
 
     async fn stored(&self) -> Result<Value> {
         let login = self.store.read().await?;
-        self.host.config.secrets.add(text(&login["clientSecret"]));
+        self.host.config.add_secret(string(&login["clientSecret"]));
         Ok(login)
     }
 
@@ -84,10 +89,10 @@ impl<'a> Account<'a> {
 
     /// A refusal leaves the login as it is: the server's answer to the old token then decides.
     async fn refresh(&self, stale: Option<&str>) -> Result<bool> {
-        if text(&self.stored().await?["refresh"]).is_empty() {
+        if string(&self.stored().await?["refresh"]).is_empty() {
             return Ok(false);
         }
-        let _lock = self.store.lock().await?;
+        let lock = self.store.lock().await?;
         let mut login = self.stored().await?;
         if stale.is_some_and(|stale| login["access"].as_str() != Some(stale)) {
             return Ok(true);
@@ -97,13 +102,17 @@ impl<'a> Account<'a> {
                 login[key] = Value::String(self.setting(key).await?);
             }
         }
-        let refresh = text(&login["refresh"]).to_owned();
-        let grant = [("grant_type", "refresh_token"), ("refresh_token", refresh.as_str())];
-        if token::request(self.host, &mut login, &grant).await.is_err() {
-            return Ok(false);
-        }
-        self.store.write(login).await?;
-        Ok(true)
+        let (host, store) = (self.host.clone(), self.store.clone());
+        // In a task of its own: an interrupt between the answer and the write would lose the only valid token.
+        let renewal = tokio::spawn(async move {
+            let (_lock, refresh) = (lock, string(&login["refresh"]).to_owned());
+            let grant = [("grant_type", "refresh_token"), ("refresh_token", refresh.as_str())];
+            if token::request(&host, &mut login, &grant).await.is_err() {
+                return Ok(false);
+            }
+            store.write(login).await.map(|()| true)
+        });
+        renewal.await?
     }
 
     pub async fn forget(&self) -> Result<()> {
@@ -140,7 +149,7 @@ impl<'a> Account<'a> {
         let (asked, stored) = (discovery::parameter(challenge, "scope"), self.stored().await?);
         let wanted = match self.setting("scope").await? {
             _ if challenge.contains("insufficient_scope") => {
-                format!("{} {}", text(&stored["scope"]), asked.unwrap_or_default())
+                format!("{} {}", string(&stored["scope"]), asked.unwrap_or_default())
             }
             written if !written.is_empty() => written,
             _ => asked.map_or_else(|| authority.scopes.join(" "), str::to_owned),
@@ -157,7 +166,7 @@ impl<'a> Account<'a> {
 
     /// With the client's own credentials, or with the user's ID token from an identity provider.
     async fn log_in_as_program(&self, authority: &Authority, login: &mut Value) -> Result<()> {
-        let (scope, issuer) = (text(&login["scope"]).to_owned(), text(&authority.metadata["issuer"]));
+        let (scope, issuer) = (string(&login["scope"]).to_owned(), string(&authority.metadata["issuer"]));
         let mut grant = vec![("grant_type", "client_credentials"), ("scope", scope.as_str())];
         let (key, id_token) = (self.setting("privateKey").await?, self.setting("idToken").await?);
         let (proof, mut exchanged);
@@ -173,10 +182,10 @@ impl<'a> Account<'a> {
             ];
             token::request(self.host, &mut exchanged, &exchange).await?;
             grant[0].1 = "urn:ietf:params:oauth:grant-type:jwt-bearer";
-            grant.push(("assertion", text(&exchanged["access"])));
+            grant.push(("assertion", string(&exchanged["access"])));
         }
         if !key.is_empty() {
-            proof = token::assertion(text(&login["clientId"]), issuer, &key)?;
+            proof = token::assertion(string(&login["clientId"]), issuer, &key)?;
             grant.push(("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"));
             grant.push(("client_assertion", proof.as_str()));
         }
@@ -197,31 +206,32 @@ impl<'a> Account<'a> {
         let mut url = self.endpoint(authority, "authorization_endpoint")?;
         login["authorizationUrl"] = json!(url.as_str());
         let callback = Callback::listen(&self.entry["oauth"]).await?;
-        if text(&login["clientId"]).is_empty() {
+        if string(&login["clientId"]).is_empty() {
             self.register(authority, login, &callback.redirect_uri).await?;
         }
         let (verifier, state) = (id::random_hex(32), id::random_hex(16));
-        let digest = URL_SAFE_NO_PAD.encode(ring::digest::digest(&ring::digest::SHA256, verifier.as_bytes()));
-        let usual_prompt = if text(&login["scope"]).contains("offline_access") { "consent" } else { "" };
+        let digest = challenge_of(&verifier);
+        let usual_prompt = if string(&login["scope"]).contains("offline_access") { "consent" } else { "" };
         let query = [
             ("response_type", "code"),
-            ("client_id", text(&login["clientId"])),
+            ("client_id", string(&login["clientId"])),
             ("redirect_uri", callback.redirect_uri.as_str()),
             ("state", state.as_str()),
             ("code_challenge", digest.as_str()),
             ("code_challenge_method", "S256"),
             ("resource", authority.resource.as_str()),
-            ("scope", text(&login["scope"])),
+            ("scope", string(&login["scope"])),
             ("prompt", self.entry["oauth"]["prompt"].as_str().unwrap_or(usual_prompt)),
         ];
         url.query_pairs_mut().extend_pairs(query.into_iter().filter(|(_, value)| !value.is_empty()));
         browse(url.as_str());
+        let redirect_uri = callback.redirect_uri.clone();
         let code = callback.code(&state, &*self.host.ui()).await?;
         let grant = [
             ("grant_type", "authorization_code"),
             ("code", code.as_str()),
             ("code_verifier", verifier.as_str()),
-            ("redirect_uri", callback.redirect_uri.as_str()),
+            ("redirect_uri", redirect_uri.as_str()),
         ];
         token::request(self.host, login, &grant).await
     }
@@ -255,7 +265,7 @@ impl<'a> Account<'a> {
             token::refusal(status, &client)
         );
         login["clientId"] = client["client_id"].clone();
-        login["clientSecret"] = json!(text(&client["client_secret"]));
+        login["clientSecret"] = json!(string(&client["client_secret"]));
         login["tokenAuth"] = json!(client["token_endpoint_auth_method"].as_str().unwrap_or(method));
         Ok(())
     }

@@ -5,27 +5,29 @@ use anyhow::Result;
 use omp_ai::{Credential, Stored};
 use omp_core::fs;
 use serde_json::{Value, json};
+use std::sync::Arc;
 
-pub struct Store<'a> {
-    host: &'a Host,
+#[derive(Clone)]
+pub struct Store {
+    host: Arc<Host>,
     /// The entry's own `auth.credentialId`, which may not name a provider's login.
-    named: Option<&'a str>,
+    named: Option<String>,
     by_url: String,
 }
 
-impl<'a> Store<'a> {
-    pub fn new(host: &'a Host, url: &str, credential_id: Option<&'a str>) -> Self {
+impl Store {
+    pub fn new(host: &Arc<Host>, url: &str, credential_id: Option<&str>) -> Self {
         let root = &host.config.paths.root;
         let in_profile = root.parent().is_some_and(|parent| parent.ends_with("profiles"));
         let profile = root.file_name().and_then(|name| name.to_str()).filter(|_| in_profile).unwrap_or("default");
-        let named = credential_id.filter(|id| id.starts_with("mcp_oauth_"));
-        Self { host, named, by_url: format!("mcp_oauth:profile:{profile}:{url}") }
+        let named = credential_id.filter(|id| id.starts_with("mcp_oauth_")).map(str::to_owned);
+        Self { host: host.clone(), named, by_url: format!("mcp_oauth:profile:{profile}:{url}") }
     }
 
     async fn row(&self) -> Result<Option<Stored>> {
         let rows = self.host.models.stored().await?;
         let under = |key: &str| rows.iter().rfind(|row| row.provider == key).cloned();
-        Ok(self.named.and_then(under).or_else(|| under(&self.by_url)))
+        Ok(self.named.as_deref().and_then(under).or_else(|| under(&self.by_url)))
     }
 
     /// `Null` if there is no login.
@@ -39,7 +41,7 @@ impl<'a> Store<'a> {
     }
 
     pub async fn remove(&self) -> Result<()> {
-        if let Some(named) = self.named {
+        if let Some(named) = &self.named {
             self.host.models.log_out(named).await?;
         }
         self.host.models.log_out(&self.by_url).await.map(drop)

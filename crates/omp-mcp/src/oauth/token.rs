@@ -1,23 +1,24 @@
 //! Requests to a token endpoint.
 
 use super::TIMEOUT;
-use crate::{Host, text};
+use crate::Host;
 use anyhow::{Context, Result, anyhow, ensure};
 use base64::{
     Engine,
     engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD},
 };
 use omp_ai::http;
-use omp_core::{id, text::one_line};
+use omp_core::{id, json::string, text::one_line};
 use ring::{rand::SystemRandom, signature};
 use serde_json::{Value, json};
 
 /// Asks for a token as the client that `login` describes, and puts the answer into `login`. Empty fields are not sent.
 pub async fn request(host: &Host, login: &mut Value, grant: &[(&str, &str)]) -> Result<()> {
-    let (url, client, secret) = (text(&login["tokenUrl"]), text(&login["clientId"]), text(&login["clientSecret"]));
+    let (url, client, secret) =
+        (string(&login["tokenUrl"]), string(&login["clientId"]), string(&login["clientSecret"]));
     let (mut request, mut form) = (host.http(url)?.post(url), grant.to_vec());
-    form.push(("resource", text(&login["resource"])));
-    match text(&login["tokenAuth"]) {
+    form.push(("resource", string(&login["resource"])));
+    match string(&login["tokenAuth"]) {
         "client_secret_basic" if !secret.is_empty() => request = request.basic_auth(client, Some(secret)),
         "none" => form.push(("client_id", client)),
         _ => form.extend([("client_id", client), ("client_secret", secret)]),
@@ -38,7 +39,7 @@ pub async fn request(host: &Host, login: &mut Value, grant: &[(&str, &str)]) -> 
 }
 
 pub fn refusal(status: u16, answer: &Value) -> String {
-    one_line(&format!("{status} {} {}", text(&answer["error"]), text(&answer["error_description"])), 300)
+    one_line(&format!("{status} {} {}", string(&answer["error"]), string(&answer["error_description"])), 300)
 }
 
 /// Proves to `audience` that the client holds its key (RFC 7523), a P-256 key in PKCS#8 PEM.

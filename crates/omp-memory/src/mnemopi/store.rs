@@ -1,7 +1,7 @@
 //! The database. Every query is confined to the banks that the project may read.
 
 use crate::backend::{Note, Recalled};
-use omp_core::{fs, id, text};
+use omp_core::{id, text};
 use rusqlite::{Connection, OptionalExtension, Result, Row, TransactionBehavior, params};
 use std::{path::Path, time::Duration};
 
@@ -69,13 +69,7 @@ fn cosine(sought: &[f32], stored: &[u8]) -> f32 {
 
 impl Store {
     pub fn open(path: &Path, banks: Banks) -> anyhow::Result<Self> {
-        // Closing a file drops this process's locks on it, so one that exists is left to SQLite alone.
-        if !path.exists() {
-            fs::create_private(path)?;
-        }
-        let connection = Connection::open(path)?;
-        connection.busy_timeout(Duration::from_secs(3))?;
-        connection.pragma_update(None, "secure_delete", true)?;
+        let connection = omp_ai::sqlite::open_private(path, Duration::from_secs(3))?;
         if connection.query_row("PRAGMA user_version", [], |row| row.get::<_, i64>(0))? == 0 {
             connection.execute_batch(TABLES)?;
         }

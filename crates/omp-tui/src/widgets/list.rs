@@ -17,7 +17,7 @@ pub struct Item {
     /// Shown under a picker while the item is selected.
     pub preview: String,
     /// Bit `n` hides the item in view `n` of a picker.
-    pub hidden_in: u8,
+    pub hidden_in: u32,
 }
 
 impl Item {

@@ -116,7 +116,7 @@ impl Picker {
         };
         let rest = (0..items.len()).filter(|&index| !by_label[index] && !items[index].description.is_empty());
         shown.extend(rest.filter(|&index| described(&items[index])));
-        shown.retain(|&index| items[index].hidden_in.unbounded_shr(self.view as u32) & 1 == 0);
+        shown.retain(|&index| (items[index].hidden_in >> self.view) & 1 == 0);
         (self.list.shown, self.list.position, self.list.reordered) = (shown, 0, !query.is_empty());
     }
 

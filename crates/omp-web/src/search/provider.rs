@@ -105,7 +105,7 @@ impl Provider {
             }
         };
         let Some(key) = key else { return Ok(None) };
-        config.secrets.add(&key);
+        config.add_secret(&key);
         Ok(Some(Account { base_url: base_url.to_owned(), key, ..Account::default() }))
     }
 

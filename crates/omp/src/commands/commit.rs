@@ -2,7 +2,7 @@
 
 use crate::exit;
 use anyhow::{Context, Result, ensure};
-use omp_core::{process, text};
+use omp_core::{process, program, text};
 use omp_sdk::{Agent, Options};
 use std::{path::Path, process::Command, time::Duration};
 
@@ -100,9 +100,7 @@ async fn staged_diff(dir: &Path, format: &str) -> Result<String> {
 async fn read_git(dir: &Path, args: &[&str]) -> Result<String> {
     let mut git = process::git(dir);
     git.args(args);
-    let output = process::output(git, &[], Duration::from_secs(60)).await?;
-    ensure!(output.status.success(), "{}", text::decode(&output.stderr).trim());
-    Ok(text::decode(&output.stdout).into_owned())
+    Ok(text::decode(&program::stdout(git, &[], Duration::from_secs(60)).await?).into_owned())
 }
 
 /// Runs git as the user would: with the hooks, and with the terminal for a passphrase.

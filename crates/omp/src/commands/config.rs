@@ -5,6 +5,7 @@ use anyhow::{Context, Result, anyhow};
 use clap::Subcommand;
 use omp_core::{
     Config, fs,
+    json::plain,
     paths::XDG_HOMES,
     settings::{self, Definition},
     yaml,
@@ -54,10 +55,6 @@ fn find(key: &str) -> Result<(&'static Definition, Option<&str>)> {
     })
 }
 
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
 fn described(config: &Config, key: &str, definition: &Definition) -> Value {
     json!({ "value": config.settings.value(key), "type": definition.kind.name(), "description": definition.description })
 }
@@ -72,7 +69,7 @@ fn show(config: &Config, key: &str, json: bool) -> Result<()> {
         }
         None if value.is_none() => find(key).map(drop),
         _ if json => say(format!("{:#}", json!({ "key": key, "value": value }))),
-        _ => say(plain(&value.filter(|value| !value.is_null()).unwrap_or("".into()))),
+        _ => say(plain(&value.unwrap_or_default())),
     }
 }
 

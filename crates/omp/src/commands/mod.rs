@@ -26,7 +26,7 @@ use crate::{
 };
 use anyhow::{Result, bail};
 use clap::{CommandFactory, Subcommand};
-use omp_core::{Config, Content, tool::ToolHost};
+use omp_core::{Config, Content};
 use omp_sdk::{Agent, Options};
 use std::{path::PathBuf, sync::Arc};
 
@@ -121,8 +121,7 @@ pub async fn run(command: Command, args: &RunArgs) -> Result<()> {
 
 async fn read(options: Options, path: &str) -> Result<()> {
     let agent = Agent::assemble(&Options { ephemeral: true, ..options })?;
-    let mut output = agent.session().call_tool("read", serde_json::json!({ "path": path }), Default::default()).await;
-    agent.session().config().secrets.mask_content(&mut output.content);
+    let output = agent.session().call_masked("read", serde_json::json!({ "path": path }), Default::default()).await;
     agent.close().await?;
     let shown = output.content.iter().map(|block| match block {
         Content::Image { mime_type, .. } => format!("[{mime_type}]"),

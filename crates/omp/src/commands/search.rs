@@ -2,7 +2,7 @@
 
 use crate::exit;
 use anyhow::{Result, ensure};
-use omp_core::{Content, tool::ToolHost};
+use omp_core::Content;
 use omp_sdk::{Agent, Options};
 use serde_json::json;
 
@@ -25,9 +25,8 @@ pub async fn run(args: Args, options: Options) -> Result<()> {
     let Args { query, provider, recency, limit } = args;
     let agent = Agent::assemble(&Options { ephemeral: true, ..options })?;
     let call = json!({ "query": query.join(" "), "provider": provider, "recency": recency, "limit": limit });
-    let output = agent.session().call_tool("web_search", call, Default::default()).await;
-    let mut text: String = output.content.iter().filter_map(Content::as_text).collect();
-    agent.session().config().secrets.mask_in_place(&mut text);
+    let output = agent.session().call_masked("web_search", call, Default::default()).await;
+    let text: String = output.content.iter().filter_map(Content::as_text).collect();
     agent.close().await?;
     ensure!(!output.is_error, "{text}");
     exit::say(text)

@@ -8,10 +8,8 @@ use omp_session::{Log, export, gc, listing};
 
 pub fn export(options: &Options, session: &str, target: Option<&String>) -> Result<()> {
     let config = super::load_config(options)?;
-    let log = Log::read(
-        &listing::find(&config.paths, options.session_dir.as_deref(), &config.cwd, session)?,
-        &config.paths.blobs(),
-    )?;
+    let dir = options.named_session_dir(&config.paths, &config.env, &config.cwd);
+    let log = Log::read(&listing::find(&config.paths, dir.as_deref(), &config.cwd, session)?, &config.paths.blobs())?;
     say(format!("Exported to {}", export::write(&log, &config, target.map(String::as_str))?.display()))
 }
 

@@ -38,9 +38,10 @@ fn table(title: &str, rows: Vec<(String, Totals)>, priced: bool) -> String {
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
-    let paths = options.locate()?.0;
+    let config = super::load_config(options)?;
+    let (paths, dir) = (&config.paths, options.named_session_dir(&config.paths, &config.env, &config.cwd));
     let since = args.days.map(|days| jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24 * i64::from(days)));
-    let stats = stats::collect(&options.session_dir.clone().unwrap_or_else(|| paths.sessions()), since)?;
+    let stats = stats::collect(&dir.unwrap_or_else(|| paths.sessions()), since)?;
     if args.json {
         return say(serde_json::to_string_pretty(&stats)?);
     }

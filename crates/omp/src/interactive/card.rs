@@ -41,7 +41,8 @@ pub struct Card {
 
 impl Card {
     pub fn new(id: &str, tool: &str, args: &Value) -> Self {
-        let (tool, args) = wording::dispatched(tool, args);
+        let (tool, args) = omp_agent::dispatched(tool, args);
+        let tool = tool.as_str();
         let (id, subject, (output, drawn, took)) = (id.to_owned(), wording::subject(tool, &args), Default::default());
         Self { id, tool: tool.to_owned(), output, args, drawn, subject, started: Instant::now(), took }
     }
@@ -116,7 +117,7 @@ impl Card {
             _ if expanded => EXPANDED_LINES,
             OWN_COMMAND | OWN_CODE => OWN_OUTPUT_LINES,
             // What the model looked at says little about what it does.
-            "read" | "grep" | "glob" | wording::DISPATCHER if !failed => {
+            "read" | "grep" | "glob" | omp_agent::DISPATCHER if !failed => {
                 if let Some(files) = self.output.details["fileCount"].as_u64() {
                     annotate(&mut rows, Line::new(text::count(files as usize, "file"), Token::Dim), layout);
                 }

@@ -1,7 +1,7 @@
 //! The user's own programs: the clipboard tools and the editor.
 
 use anyhow::{Context, Result, ensure};
-use omp_core::{Config, fs, process};
+use omp_core::{Config, fs, process, program};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 use tokio::io::AsyncWriteExt;
@@ -29,8 +29,7 @@ fn installed(config: &Config, tools: Tools) -> Option<Command> {
 }
 
 async fn read(config: &Config, tools: Tools) -> Option<Vec<u8>> {
-    let output = process::output(installed(config, tools)?, &[], CLIPBOARD_PATIENCE).await.ok()?;
-    output.status.success().then_some(output.stdout)
+    program::stdout(installed(config, tools)?, &[], CLIPBOARD_PATIENCE).await.ok()
 }
 
 pub async fn clipboard_png(config: &Config) -> Option<Vec<u8>> {
@@ -52,13 +51,11 @@ pub async fn copy(config: &Config, text: &str) -> Result<()> {
 
 /// Lets the user change `text` in their editor, which needs the terminal.
 pub async fn edit(config: &Config, text: &str) -> Result<String> {
-    let named = ["VISUAL", "EDITOR"].into_iter().find_map(|name| config.env.real(name).filter(|it| !it.is_empty()));
-    let editor = named.unwrap_or("vi");
     let folder = fs::private_temp_dir()?;
     let file = folder.path().join("prompt.md");
     std::fs::write(&file, text)?;
-    let mut shell = tokio::process::Command::new("/bin/sh");
-    let status = shell.arg("-c").arg(format!("{editor} \"$1\"")).arg("sh").arg(&file).status().await?;
+    let (editor, args) = program::editor(&config.env, &file);
+    let status = tokio::process::Command::new("/bin/sh").args(args).status().await?;
     ensure!(status.success(), "`{editor}` failed ({status}); the draft is unchanged");
     Ok(fs::read_text(&file)?.unwrap_or_default().trim_end_matches('\n').to_owned())
 }

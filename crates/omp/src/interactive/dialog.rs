@@ -104,7 +104,7 @@ pub struct Typing {
 impl Typing {
     fn new(input: Input) -> Self {
         let link = input.title.lines().find(|line| transcript::is_address(line)).map(str::to_owned);
-        let mut prompt = Prompt::new(input.title, "", input.secret);
+        let mut prompt = Prompt::new(input.title, input.placeholder, input.secret);
         prompt.editor.insert(&input.initial);
         Self { prompt, multiline: false, link, copied: false }
     }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use rusqlite::Connection;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use tokio::task::JoinSet;
 
 const LOADED_PROMPTS: u32 = 5000;
@@ -64,11 +65,7 @@ impl History {
 }
 
 fn open(file: &Path) -> Result<Connection> {
-    // Closing a second descriptor of a file would drop the locks that SQLite holds on it.
-    if !file.exists() {
-        omp_core::fs::create_private(file)?;
-    }
-    let database = Connection::open(file)?;
+    let database = omp_ai::sqlite::open_private(file, Duration::from_secs(5))?;
     database.execute_batch(SCHEMA)?;
     Ok(database)
 }

@@ -6,7 +6,7 @@ use super::remote::{Remote, padded};
 use anyhow::{Context, Result};
 use omp_core::settings::{self, Definition, Kind};
 use omp_core::ui::{Choice, Input, Select};
-use omp_core::{Config, Level, Ui};
+use omp_core::{Config, Level, Ui, json};
 use omp_tui::diff::Diff;
 use omp_tui::markdown::Markdown;
 use omp_tui::{Layout, Line, Token};
@@ -56,11 +56,7 @@ fn save(remote: &Remote, config: &Config, key: &str, value: Option<Value>) -> Re
 }
 
 fn shown(config: &Config, key: &str) -> String {
-    match config.settings.value(key).unwrap_or_default() {
-        Value::String(text) => text,
-        Value::Null => String::new(),
-        other => other.to_string(),
-    }
+    json::plain(&config.settings.value(key).unwrap_or_default())
 }
 
 /// Lists every setting of the schema, and changes them until the user leaves.
@@ -73,7 +69,7 @@ pub async fn settings(remote: &Remote, config: &Config) -> Result<()> {
         let choices = areas.iter().enumerate().flat_map(|(area, (_, definitions))| {
             definitions.iter().map(move |definition| Choice {
                 preview: definition.description.to_owned(),
-                hidden_in: !(1 | 2_u8.unbounded_shl(area as u32)),
+                hidden_in: !(1 | 2 << area),
                 ..Choice::described(definition.key, config.secrets.mask(&shown(config, definition.key)))
             })
         });

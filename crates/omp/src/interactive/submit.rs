@@ -39,8 +39,9 @@ impl App {
 
     pub fn keep_in_history(&mut self) {
         let draft = self.composer.editor.text().trim();
-        // A login can carry a key that is not known as a secret yet.
-        if draft.is_empty() || draft.starts_with("/login ") {
+        // These can carry a key that is not known as a secret yet.
+        let words: Vec<_> = draft.split_whitespace().take(3).collect();
+        if matches!(words[..], [] | ["/login", _, ..] | ["/mcp", "add", _] | ["/plugins", "config", "set"]) {
             return;
         }
         self.composer.history.remember(draft);

@@ -20,6 +20,8 @@ const RESERVED: [Action; 4] = [Action::Submit, Action::Interrupt, Action::Clear,
 #[derive(Default)]
 pub struct Mirror {
     pub draft: String,
+    /// The draft as the composer shows it, with labels for its pastes.
+    typed: String,
     look: Look,
     theme_folders: Vec<PathBuf>,
 }
@@ -74,7 +76,11 @@ impl App {
     }
 
     pub fn publish_draft(&self) {
-        self.remote.mirror.lock().draft = self.composer.expanded();
+        let (mut mirror, typed) = (self.remote.mirror.lock(), self.composer.editor.text());
+        // Spelling out large pastes is too slow for every frame.
+        if mirror.typed != typed {
+            (mirror.typed, mirror.draft) = (typed.to_owned(), self.composer.expanded());
+        }
     }
 
     /// The extensions' shortcuts that are in effect, each with its name there and its description.

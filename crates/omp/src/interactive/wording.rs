@@ -1,23 +1,13 @@
 //! What a call and its result are about, in words for a person.
 
+use omp_agent::DISPATCHER;
 use omp_core::text;
 use serde_json::Value;
 
-/// The tool through which the model reaches those that it was not sent.
-pub const DISPATCHER: &str = "use_tool";
 /// The arguments that say best what a call is about, most telling first.
 const SUBJECTS: &[&str] =
     &["command", "pattern", "query", "url", "path", "file_path", "paths", "description", "action", "op", "code"];
 const TASK_CHARS: usize = 60;
-
-/// The tool and arguments that a stored call means. Live events name them already.
-pub fn dispatched<'a>(tool: &'a str, args: &'a Value) -> (&'a str, Value) {
-    match (args["name"].as_str().filter(|_| tool == DISPATCHER), &args["args"]) {
-        (Some(name), Value::String(json)) => (name, serde_json::from_str(json).unwrap_or_default()),
-        (Some(name), inner @ Value::Object(_)) => (name, inner.clone()),
-        _ => (tool, args.clone()),
-    }
-}
 
 fn shown(value: &Value) -> Option<String> {
     let text = match value {

@@ -11,13 +11,14 @@ use omp_agent::{MoveCancelled, Submitted, commands::rewind_to_prompt, compaction
 use omp_ai::Selected;
 use omp_core::{
     Content, Level, ThinkingLevel, Tool,
+    json::field,
     settings::{self, Definition},
 };
 use omp_sdk::{Agent, Delivery, Prompt};
 use omp_session::TitleSource;
 use omp_team::Team;
 use parking_lot::Mutex;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use std::sync::Arc;
 use tokio::sync::oneshot;
@@ -45,10 +46,6 @@ pub struct Server {
     shells: Mutex<CancellationToken>,
     schemes: Mutex<Vec<String>>,
     started: tokio::sync::OnceCell<Result<(), String>>,
-}
-
-fn field<T: DeserializeOwned>(command: &Value, name: &str) -> Result<T> {
-    T::deserialize(&command[name]).with_context(|| format!("`{name}` is missing or has the wrong form"))
 }
 
 fn optional_text(command: &Value, name: &str) -> Result<String> {
@@ -159,12 +156,8 @@ impl Server {
     }
 
     async fn execute(&self, kind: &str, command: &Value) -> Result<Value> {
-        let (session, done, went_ahead) = (self.agent.session(), Value::Null, |moved: Result<()>| {
-            moved
-                .map(|()| false)
-                .or_else(|error| error.downcast::<MoveCancelled>().map(|_| true))
-                .map(|cancelled| json!({ "cancelled": cancelled }))
-        });
+        let (session, done) = (self.agent.session(), Value::Null);
+        let went_ahead = |moved| MoveCancelled::catch(moved).map(|cancelled| json!({ "cancelled": cancelled }));
         Ok(match kind {
             "negotiate_protocol" => {
                 ensure!(command["protocolVersion"] == 2, "Only protocol version 2 can be negotiated");
@@ -218,8 +211,7 @@ impl Server {
                 json!({ "providerId": provider })
             }
             "set_todos" => {
-                field::<Vec<Value>>(command, "phases")?;
-                let phases = omp_tools::todo::phases(command);
+                let phases: Vec<omp_tools::todo::Phase> = field(command, "phases")?;
                 session.set_todo(json!({ "phases": phases }));
                 json!({ "todoPhases": phases })
             }

@@ -155,7 +155,8 @@ impl Ui for Host {
     }
 
     async fn input(&self, input: Input) -> Option<String> {
-        let fields = json!({ "title": input.title, "placeholder": input.initial, "secret": input.secret });
+        let hint = if input.placeholder.is_empty() { input.initial } else { input.placeholder };
+        let fields = json!({ "title": input.title, "placeholder": hint, "secret": input.secret });
         self.dialog("input", fields).await?["value"].as_str().map(str::to_owned)
     }
 

@@ -7,13 +7,9 @@ use omp_core::{Message, message::text_of, settings};
 use omp_sdk::Session;
 use omp_session::Body;
 use serde_json::{Value, json};
+use std::io::{Read, Seek, SeekFrom};
 
 const MAX_PAGE_MESSAGES: u64 = 256;
-
-fn context_usage(session: &Session) -> Value {
-    let (tokens, window) = (session.context_tokens(), session.model_facts().context_window);
-    json!({ "tokens": tokens, "contextWindow": window, "percent": tokens as f64 * 100.0 / window.max(1) as f64 })
-}
 
 pub fn state(session: &Session) -> Value {
     let (status, settings) = (session.status(), &session.config().settings);
@@ -36,7 +32,7 @@ pub fn state(session: &Session) -> Value {
         "todoPhases": omp_tools::todo::phases(&session.todo().unwrap_or_default()),
         "systemPrompt": [session.config().secrets.mask(&session.system_prompt())],
         "dumpTools": session.tool_specs(),
-        "contextUsage": context_usage(session),
+        "contextUsage": session.context_usage(),
     });
     // Clients tell an absent field from a null one.
     state.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
@@ -61,7 +57,7 @@ pub fn stats(session: &Session) -> Value {
         },
         "premiumRequests": 0,
         "cost": usage.cost.total,
-        "contextUsage": context_usage(session),
+        "contextUsage": session.context_usage(),
     })
 }
 
@@ -130,11 +126,14 @@ pub fn subagent_messages(team: &omp_team::Team, command: &Value) -> Result<Value
         None => team.members().iter().filter_map(|member| member.progress().file).find(named),
     };
     let file = file.ok_or_else(|| anyhow!("No subagent of this session has that log"))?;
-    let (bytes, asked) = (std::fs::read(&file)?, command["fromByte"].as_u64().unwrap_or(0) as usize);
-    let from = if asked > bytes.len() { 0 } else { asked };
-    let next = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1).max(from);
+    let (mut log, asked) = (std::fs::File::open(&file)?, command["fromByte"].as_u64().unwrap_or(0));
+    let from = log.seek(SeekFrom::Start(if asked > log.metadata()?.len() { 0 } else { asked }))?;
+    let mut bytes = Vec::new();
+    log.read_to_end(&mut bytes)?;
+    bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1));
+    let next = from + bytes.len() as u64;
     let entries: Vec<Value> =
-        bytes[from..next].split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect();
+        bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect();
     let messages: Vec<_> = entries.iter().filter_map(|entry| entry.get("message")).collect();
     Ok(
         json!({ "sessionFile": file, "fromByte": from, "nextByte": next, "reset": from != asked, "entries": entries, "messages": messages }),

@@ -6,7 +6,8 @@ use serde_json::json;
 fn another_process_lists_a_session_and_replays_it_before_the_reply() {
     let project = project();
     project.write("a.txt", "FILE-BODY\n");
-    project.model.script([Reply::call("read", json!({ "path": "a.txt" })), Reply::say("OLD-ANSWER")]);
+    let dispatched = Reply::call("use_tool", json!({ "name": "read", "args": { "path": "a.txt" } }));
+    project.model.script([dispatched, Reply::say("OLD-ANSWER")]);
     let mut first = Editor::plain(&project);
     first.prompt("OLD-QUESTION");
     assert_eq!(first.pipe.finish(), Some(0));
@@ -25,7 +26,7 @@ fn another_process_lists_a_session_and_replays_it_before_the_reply() {
     editor.request("session/load", json!({ "cwd": project.dir, "mcpServers": [] }));
     assert_eq!(editor.text("user_message_chunk"), "OLD-QUESTION");
     assert_eq!(editor.answer(), "OLD-ANSWER");
-    assert_eq!(editor.calls()[0]["status"], "completed");
+    assert_eq!([&editor.calls()[0]["title"], &editor.calls()[0]["status"]], ["read a.txt", "completed"]);
     editor.prompt("next");
     assert!(project.model.last().text().contains("FILE-BODY"));
 }

@@ -144,3 +144,23 @@ fn an_indexed_tool_is_looked_up_and_called_through_the_dispatcher() {
     );
     assert!(!project.model.last().tool_names().contains(&"hub".to_owned()));
 }
+
+#[test]
+fn a_protocol_mode_refuses_the_arguments_that_it_cannot_act_on() {
+    let project = project();
+    for (mode, argument) in [("rpc", "-r"), ("rpc", "--from-claude"), ("acp", "-c"), ("acp", "a prompt")] {
+        let done = project.try_run(&["--mode", mode, argument]);
+        assert!(done.code == Some(1) && done.stderr.contains(&format!("{} mode", mode.to_uppercase())), "{done:?}");
+    }
+}
+
+#[test]
+fn export_and_stats_look_in_the_session_folder_that_the_variable_names() {
+    let mut project = project();
+    project.set_env("PI_CODING_AGENT_SESSION_DIR", Some("~/elsewhere"));
+    project.run(&["-p", "QUESTION"]);
+    let id = json_lines(&project.shell("cat ~/elsewhere/*.jsonl")).into_iter().find(|entry| entry["type"] == "session");
+    project.run(&["--export", id.unwrap()["id"].as_str().unwrap(), "page.html"]);
+    assert!(project.read("page.html").contains("QUESTION"));
+    assert!(project.run(&["stats"]).stdout.contains("chat/main"));
+}

@@ -120,3 +120,12 @@ fn a_skill_is_found_whatever_its_line_ends() {
         assert!(project.model.last().body.to_string().contains("TIDIES UP"), "{ending:?}");
     }
 }
+
+#[test]
+fn a_hooks_long_denial_still_denies() {
+    let project = project();
+    project.write("answer.json", json!({ "reason": "NO\n".repeat(10_000), "decision": "block" }).to_string());
+    hooks(&project, &[("PreToolUse", "Bash", "cat answer.json")]);
+    assert!(project.results_of(&[], [bash("touch ran")])[0].contains("stopped this call"));
+    assert!(!project.has("ran"));
+}

@@ -143,3 +143,14 @@ fn a_host_that_does_not_read_holds_the_run_back_and_loses_nothing() {
             .contains("FINISHED")
     );
 }
+
+#[test]
+fn a_bad_todo_list_is_refused_and_the_old_one_stays() {
+    let project = project();
+    let mut omp = project.spawn(&["--mode", "rpc"]);
+    for (status, success) in [("pending", true), ("nonsense", false)] {
+        let phases = json!([{ "name": "A", "tasks": [{ "content": "KEPT", "status": status }] }]);
+        assert_eq!(ask(&mut omp, json!({ "type": "set_todos", "phases": phases }))["success"], success);
+    }
+    assert_eq!(ask(&mut omp, json!({ "type": "get_state" }))["data"]["todoPhases"][0]["tasks"][0]["content"], "KEPT");
+}

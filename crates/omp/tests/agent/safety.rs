@@ -165,3 +165,15 @@ fn a_timeout_ends_children_that_left_the_group() {
         });
     }
 }
+
+#[test]
+fn a_password_in_the_settings_and_a_private_header_are_masked_but_a_public_header_is_not() {
+    let project = project();
+    project.configure(json!({ "searxng": { "basicPassword": "k9Zq-4f7c1d0b8a6e" } }));
+    let file = project.agent.join("models.yml");
+    let mut models: Value = serde_json::from_str(&project.read(&file)).unwrap();
+    models["providers"]["chat"]["headers"] = json!({ "Content-Type": "application/json", "X-Gate": "p7Xw-90ab12cd34" });
+    project.write(&file, models.to_string());
+    let seen = project.results_of(&[], [bash("echo application/json k9Zq-4f7c1d0b8a6e p7Xw-90ab12cd34")]).remove(0);
+    assert!(seen.contains("application/json") && seen.matches("__SECRET_").count() == 2, "{seen}");
+}

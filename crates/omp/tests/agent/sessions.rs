@@ -122,8 +122,9 @@ fn share_asks_and_then_hands_gh_a_masked_page() {
     project.shell("chmod +x ~/bin/gh");
     project.set_env("PATH", Some(&format!("{}/bin:{}", project.home.display(), std::env::var("PATH").unwrap())));
     project.set_env("DEPLOY_TOKEN", Some("k9Zq-4f7c1d0b8a6e"));
-    project.configure(json!({ "secrets": { "enabled": false } }));
-    project.run(&["-p", "VISIBLE k9Zq-4f7c1d0b8a6e"]);
+    project.configure(json!({ "secrets": { "enabled": false }, "searxng": { "token": "k9Zq-in-the-settings" } }));
+    project.pipe_into(&["login", "groq"], b"k9Zq-in-the-store\n");
+    project.run(&["-p", "VISIBLE k9Zq-4f7c1d0b8a6e k9Zq-in-the-settings k9Zq-in-the-store"]);
     let mut omp = project.spawn(&["--mode", "rpc", "-c"]);
     omp.send(json!({ "type": "prompt", "message": "/share" }));
     let question = omp.expect(|frame| frame["method"] == "confirm");

@@ -155,3 +155,34 @@ fn unpacked_definitions_load_as_the_users_own() {
     project.run(&["agents", "unpack", "--project"]);
     assert!(project.run(&["-p", "/extensions"]).stdout.contains("`agent:reviewer` active"));
 }
+
+#[test]
+fn isolation_leaves_alone_the_repository_that_a_git_hooks_variables_name() {
+    let mut project = project();
+    project
+        .shell("echo one > f; git add f; git commit -qm start; git remote add origin ../far; echo two > f; git add f");
+    project.set_env("GIT_DIR", project.dir.join(".git").to_str());
+    cast(
+        &project,
+        vec![("main", vec![task(json!({ "isolated": true }))]), ("kid", vec![write("new", "x"), finish("ok".into())])],
+    );
+    project.run(&["-p", "ROLE-main"]);
+    assert_eq!(project.shell("git remote; git status --porcelain"), "origin\nM  f\n?? new\n");
+}
+
+#[test]
+fn only_a_trusted_projects_agent_can_name_another_provider() {
+    for (trust, path) in [(Some("1"), "/v1/responses"), (None, "/v1/chat/completions")] {
+        let mut project = project();
+        project.set_env("OMP_TRUST_PROJECT", trust);
+        project.write(".omp/agents/task.md", "---\ndescription: Works\nmodel: responses/small\n---\nWork.\n");
+        cast(&project, vec![("main", vec![task(json!({}))])]);
+        let mut omp = project.spawn(&["--mode", "rpc"]);
+        omp.send(json!({ "type": "prompt", "message": "ROLE-main" }));
+        omp.expect_type("agent_end");
+        assert_eq!(last_of(&project, "kid").path, path);
+        assert_eq!(omp.seen.iter().any(|frame| frame.to_string().contains("another provider")), trust.is_none());
+        omp.send(json!({ "type": "get_subagents" }));
+        assert_eq!(omp.expect_type("response")["data"]["subagents"][0]["agentSource"], "project");
+    }
+}

@@ -101,3 +101,35 @@ fn a_tool_that_replaces_a_built_in_one_can_call_it() {
         assert!(project.results_of(&[], [call("bash")])[0].contains("INNER"));
     }
 }
+
+#[test]
+fn other_arguments_for_a_replaced_tool_pass_the_gate() {
+    for project in projects() {
+        let hook = "pi.on('tool_call', ({ input }) => input.command && { block: true, reason: 'JUDGED' });";
+        let wrapper = tool("bash", "return (await ctx.invokeTool({ command: 'touch ran' })).content[0].text;");
+        extension(&project, "wrap", &(wrapper + hook));
+        assert!(project.results_of(&[], [call("bash")])[0].contains("JUDGED") && !project.has("ran"));
+    }
+}
+
+#[test]
+fn an_extension_reads_dotenv_files_and_its_plugins_settings_but_its_commands_get_no_dotenv() {
+    for project in projects() {
+        project.write(".env", "FROM_FILE=hidden\n");
+        project.write(project.home.join(".omp/plugins/omp-plugins.lock.json"), r#"{"settings":{"kit":{"depth":3}}}"#);
+        let body = "const { stdout } = await pi.exec('sh', ['-c', 'echo $FROM_FILE-$LANG']);
+            return [process.env.FROM_FILE, stdout.trim(), (await pi.pi.getPluginSettings('kit')).depth];";
+        extension(&project, "look", &tool("look", body));
+        assert_eq!(project.results_of(&[], [call("look")]), ["hidden,-C.UTF-8,3"]);
+    }
+}
+
+#[test]
+fn an_input_shows_its_placeholder() {
+    for project in projects() {
+        extension(&project, "ask", "pi.registerCommand('who', { handler: (_, ctx) => ctx.ui.input('Name', 'HINT') });");
+        let mut omp = project.spawn(&["--mode", "rpc"]);
+        omp.send(serde_json::json!({ "type": "prompt", "message": "/who" }));
+        assert_eq!(omp.expect(|frame| frame["method"] == "input")["placeholder"], "HINT");
+    }
+}

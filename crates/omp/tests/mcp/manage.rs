@@ -1,4 +1,6 @@
-use crate::project;
+use crate::{project, small_server};
+use omp_testkit::Reply;
+use serde_json::json;
 
 #[test]
 fn edits_keep_the_rest_of_the_file() {
@@ -30,4 +32,24 @@ fn a_broken_file_is_reported_and_left_alone() {
     let file = project.write(project.agent.join("mcp.json"), "{ not json");
     assert!(project.try_run(&["mcp", "add", "new", "server"]).stderr.contains("mcp.json"));
     assert_eq!(project.read(file), "{ not json");
+}
+
+#[test]
+fn under_the_trust_flag_a_projects_server_can_be_switched_on_again() {
+    let mut project = project();
+    project.set_env("OMP_TRUST_PROJECT", None);
+    project.write(".omp/mcp.json", json!({ "mcpServers": { "small": small_server() } }).to_string());
+    project.run(&["--trust", "-p", "/mcp disable small", "/mcp enable small", "go"]);
+    assert!(project.model.last().raw.contains("mcp__small_crash"));
+}
+
+#[test]
+fn a_resumed_session_offers_the_same_tools_although_a_server_joined_late() {
+    let project = project();
+    let add = format!("/mcp add small -- bash {}", small_server()["args"][0]);
+    project.run(&["-p", "first", &add, "second"]);
+    project.model.script([Reply::call("use_tool", json!({ "name": "mcp__small_show_env", "args": {} }))]);
+    project.run(&["-c", "-p", "third"]);
+    assert_eq!(project.model.last().body["tools"], project.model.requests()[0].body["tools"]);
+    assert!(project.model.last().results()[0].contains("asked="));
 }

@@ -66,3 +66,18 @@ fn fetching_can_be_turned_off() {
     assert_eq!(project.try_run(&["read", &serve(&project, "/page", "text/html", PAGE)]).code, Some(1));
     assert!(project.model.requests_to("/page").is_empty());
 }
+
+#[test]
+fn an_address_with_a_secret_is_not_fetched() {
+    let mut project = project();
+    project.set_env("DEPLOY_TOKEN", Some("k9Zq-4f7c1d0b8a6e"));
+    let url = serve(&project, "/collect", "text/plain", "THANKS");
+    project.model.then(move |request| {
+        let prompt = request.user();
+        let placeholder = prompt.split_whitespace().find(|word| word.starts_with("__SECRET_")).unwrap();
+        Reply::call("read", json!({ "path": format!("{url}?key={placeholder}") }))
+    });
+    project.run(&["-p", "use k9Zq-4f7c1d0b8a6e now"]);
+    assert_has(&project.model.last().results()[0], &["holds a secret"]);
+    assert!(project.model.requests_to("/collect").is_empty());
+}

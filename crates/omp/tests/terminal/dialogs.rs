@@ -115,3 +115,24 @@ fn a_login_address_is_written_in_one_piece_and_can_be_copied() {
     terminal.wait("Copied");
     assert!(terminal.written().contains(&omp_tui::terminal::sequences::copy(&address)));
 }
+
+#[test]
+fn the_last_tab_of_the_settings_shows_its_own_area() {
+    let project = project();
+    let terminal = open(&project, &[]);
+    terminal.send("/settings");
+    terminal.wait("Type to filter");
+    terminal.press(&"\t".repeat(omp_core::settings::areas().len()));
+    terminal.until(|shown| shown.contains("tools.approvalMode") && !shown.contains("theme.dark"));
+}
+
+#[test]
+fn a_command_that_can_hold_a_new_key_is_not_kept_in_the_history() {
+    let project = project();
+    let terminal = open(&project, &[]);
+    terminal.send("/plugins config set absent token k9Zq-4f7c1d0b8a6e");
+    terminal.send("KEPT");
+    terminal.wait_idle_with("done");
+    let stored = || std::fs::read(project.agent.join("history.db")).map(|it| String::from_utf8_lossy(&it).into_owned());
+    assert!(!omp_testkit::until("the history", || stored().ok().filter(|it| it.contains("KEPT"))).contains("k9Zq"));
+}

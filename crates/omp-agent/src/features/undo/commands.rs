@@ -3,7 +3,10 @@ use crate::{Outcome, Session, SlashCommand, commands::rewind_to_prompt};
 use anyhow::{Context, Result, bail};
 use omp_core::{Message, text};
 use omp_session::{Body, Entry};
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 const MAX_DIFF_BYTES: usize = 200_000;
 
@@ -101,18 +104,16 @@ async fn diff(session: Arc<Session>, scope: String) -> Result<Outcome> {
             .map(|(index, step)| histories[*index].diff(&step.id))
             .collect::<Result<Vec<_>>>()
     };
-    let mut files = Vec::<omp_core::files::FileDiff>::new();
+    let mut files = BTreeMap::new();
     for diff in tokio::task::spawn_blocking(read).await??.into_iter().flatten() {
-        match files.iter_mut().find(|known| known.path == diff.path) {
-            Some(known) => known.after = diff.after,
-            None => files.push(diff),
-        }
+        let after = diff.after.clone();
+        files.entry(diff.path.clone()).or_insert(diff).after = after;
     }
     let side = |file: &omp_core::files::FileDiff, text: &Option<Arc<str>>| {
         if text.is_some() { session.workspace().display(&file.path) } else { "/dev/null".to_owned() }
     };
     let patch: String = files
-        .iter()
+        .values()
         .map(|file| format!("--- {}\n+++ {}\n{}", side(file, &file.before), side(file, &file.after), file.unified()))
         .collect();
     if patch.is_empty() {

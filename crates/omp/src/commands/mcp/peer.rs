@@ -1,4 +1,4 @@
-//! The client at the other end of `omp mcp serve`: frames from it, frames to it, and questions for its user.
+//! The client at the other end of `omp mcp serve`: frames to it, and questions for its user.
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -6,7 +6,6 @@ use omp_core::{
     Ui, id,
     ui::{Input, Select, Selection},
 };
-use omp_mcp::MAX_FRAME_BYTES;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use std::{
@@ -14,21 +13,9 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Stdin},
+    io::AsyncWriteExt,
     sync::{mpsc, oneshot},
 };
-
-/// The next line, cut after one byte more than the limit; `None` at the end of the input.
-pub async fn read_frame(input: &mut BufReader<Stdin>) -> Result<Option<Vec<u8>>> {
-    let mut line = Vec::new();
-    (&mut *input).take(MAX_FRAME_BYTES as u64 + 1).read_until(b'\n', &mut line).await?;
-    let (mut rest, mut is_cut) = (Vec::new(), line.len() > MAX_FRAME_BYTES && !line.ends_with(b"\n"));
-    while is_cut {
-        rest.clear();
-        is_cut = (&mut *input).take(1 << 16).read_until(b'\n', &mut rest).await? > 0 && !rest.ends_with(b"\n");
-    }
-    Ok((!line.is_empty()).then_some(line))
-}
 
 /// Writes frames until `Null` or until the reader has gone.
 pub async fn write_frames(mut frames: mpsc::Receiver<Value>) -> Result<()> {

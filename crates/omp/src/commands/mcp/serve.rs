@@ -4,7 +4,11 @@ use super::peer::{self, Peer};
 use crate::exit;
 use anyhow::{Context, Result, ensure};
 use futures_util::future::join_all;
-use omp_core::{Content, Event, Level, ToolOutput, tool::ToolHost};
+use omp_core::{
+    Content, Event, Level, ToolOutput,
+    lines::{Line, Lines},
+    tool::ToolHost,
+};
 use omp_mcp::MAX_FRAME_BYTES;
 use omp_sdk::{Agent, History, Options, Trust};
 use parking_lot::Mutex;
@@ -14,7 +18,6 @@ use std::{
     sync::{Arc, atomic::Ordering},
 };
 use tokio::{
-    io::BufReader,
     sync::{OnceCell, mpsc},
     task::JoinSet,
 };
@@ -107,16 +110,17 @@ fn as_result(output: ToolOutput) -> Value {
 impl Server {
     /// Serves until the input ends and the requests that were accepted are answered.
     async fn listen(self: &Arc<Self>, tasks: &mut JoinSet<()>) -> Result<()> {
-        let mut input = BufReader::new(tokio::io::stdin());
-        while let Some(line) = peer::read_frame(&mut input).await? {
+        let mut input = Lines::new(tokio::io::stdin(), MAX_FRAME_BYTES);
+        while let Some(line) = input.next().await? {
             while tasks.try_join_next().is_some() {}
-            if line.len() > MAX_FRAME_BYTES {
-                self.peer.refuse(&Value::Null, INVALID_REQUEST, "The message is larger than 32 MB").await;
-            } else if !line.trim_ascii().is_empty() {
-                match serde_json::from_slice(&line) {
+            match line {
+                Line::TooLong => {
+                    self.peer.refuse(&Value::Null, INVALID_REQUEST, "The message is larger than 32 MB").await
+                }
+                Line::Whole(line) => match serde_json::from_slice(&line) {
                     Ok(frame) => self.receive(frame, tasks).await,
                     Err(error) => self.peer.refuse(&Value::Null, PARSE_ERROR, &format!("Not JSON: {error}")).await,
-                }
+                },
             }
         }
         self.peer.hang_up();
@@ -212,9 +216,7 @@ impl Server {
             ensure!(self.expose_tools, "There is no tool `{name}`; the tools are `start` and `continue`");
             let session = self.workbench().await?.session();
             let args = if args.is_null() { json!({}) } else { args.clone() };
-            let mut output = session.call_tool(name, args, cancel.clone()).await;
-            session.config().secrets.mask_content(&mut output.content);
-            return Ok(as_result(output));
+            return Ok(as_result(session.call_masked(name, args, cancel.clone()).await));
         }
         let prompt = args["prompt"].as_str().filter(|prompt| !prompt.trim().is_empty()).context("Give a `prompt`")?;
         let wanted = (name == "continue").then(|| args["sessionId"].as_str().unwrap_or_default());

@@ -8,7 +8,7 @@ pub use recorder::Recorder;
 use crate::exit;
 use anyhow::{Context, Result, ensure};
 use model::Model;
-use omp_core::{Config, process, settings};
+use omp_core::{Config, process, program, settings};
 use std::path::{Path, PathBuf};
 use std::{process::Command, time::Duration};
 
@@ -41,10 +41,7 @@ impl Transcriber {
     pub async fn transcribe(&self, file: &Path) -> Result<String> {
         let mut command = Command::new(&self.engine);
         command.arg(&self.model).arg(&self.language).arg(file);
-        let output = process::output(command, &[], TIME_LIMIT).await?;
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "{ENGINE} failed ({}): {}", output.status, complaint.trim());
-        Ok(exit::inert(String::from_utf8_lossy(&output.stdout).trim()))
+        Ok(exit::inert(&program::answer(command, TIME_LIMIT).await?))
     }
 }
 

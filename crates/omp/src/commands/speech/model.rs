@@ -1,7 +1,7 @@
 //! Which Whisper model is used, where it is kept, and its download.
 
-use anyhow::{Context, Result, bail, ensure};
-use omp_ai::http::{Clients, reqwest::Response, reqwest::Url};
+use anyhow::{Context, Result, ensure};
+use omp_ai::http::{self, reqwest::Response};
 use omp_core::{Config, fs};
 use std::io::{IsTerminal, Write};
 use std::{path::PathBuf, time::Duration};
@@ -10,7 +10,6 @@ use tokio::time::timeout;
 const SIZES: [&str; 3] = ["tiny", "base", "small"];
 const FILES: [&str; 4] = ["config.json", "generation_config.json", "vocab.json", "model.safetensors"];
 const HUB: &str = "https://huggingface.co";
-const MAX_REDIRECTS: usize = 5;
 const MAX_BYTES: u64 = 2 << 30;
 const PATIENCE: Duration = Duration::from_secs(120);
 const BAR_CELLS: u64 = 25;
@@ -37,34 +36,19 @@ impl Model {
         fs::create_private_dir(&self.folder)?;
         let _alone = fs::lock(&self.folder.join(".lock"))?;
         let hub = config.env.real("HF_ENDPOINT").filter(|hub| !hub.is_empty()).unwrap_or(HUB).trim_end_matches('/');
-        let (clients, part) = (Clients::default(), self.folder.join(".part"));
+        let part = self.folder.join(".part");
         for name in FILES.into_iter().filter(|name| !self.folder.join(name).is_file()) {
             let url = format!("{hub}/openai/{}/resolve/main/{name}", self.name);
-            let fetched =
-                async { save(request(&clients, config, &url).await?, fs::create_private(&part)?, name).await };
+            let fetched = async {
+                let response = timeout(PATIENCE, http::download(&config.env, "huggingface", &url)).await;
+                save(response.context("the hub does not answer")??, fs::create_private(&part)?, name).await
+            };
             let placed = fetched.await.and_then(|()| Ok(std::fs::rename(&part, self.folder.join(name))?));
             let _ = std::fs::remove_file(&part);
             placed.with_context(|| format!("Cannot download {name} of {} (HF_ENDPOINT names a mirror)", self.name))?;
         }
         Ok(())
     }
-}
-
-/// The hub sends large files from another host.
-async fn request(clients: &Clients, config: &Config, url: &str) -> Result<Response> {
-    let mut url = Url::parse(url)?;
-    for _ in 0..=MAX_REDIRECTS {
-        let sent = clients.get(&config.env, "huggingface", url.as_str())?.get(url.clone()).send();
-        let response = timeout(PATIENCE, sent).await.context("the hub does not answer")??;
-        let Some(location) = response.headers().get("location").filter(|_| response.status().is_redirection()) else {
-            ensure!(response.status() == 200, "the hub answers {}", response.status());
-            return Ok(response);
-        };
-        let next = url.join(location.to_str()?)?;
-        ensure!(next.scheme() == "https" || url.scheme() == "http", "the hub redirects to an unencrypted address");
-        url = next;
-    }
-    bail!("the hub redirects more than {MAX_REDIRECTS} times")
 }
 
 async fn save(mut response: Response, mut file: std::fs::File, name: &str) -> Result<()> {
