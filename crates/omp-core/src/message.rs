@@ -146,7 +146,7 @@ pub struct Usage {
 impl Usage {
     /// Everything that the request held.
     pub fn prompt(&self) -> u64 {
-        self.input + self.cache_read + self.cache_write
+        self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
     }
 
     /// The share of the prompt that came from the cache, from 0 to 1.
@@ -155,13 +155,14 @@ impl Usage {
     }
 }
 
+/// Saturates, because a damaged session file can hold any number.
 impl AddAssign for Usage {
     fn add_assign(&mut self, more: Self) {
-        self.input += more.input;
-        self.output += more.output;
-        self.cache_read += more.cache_read;
-        self.cache_write += more.cache_write;
-        self.total_tokens += more.total_tokens;
+        self.input = self.input.saturating_add(more.input);
+        self.output = self.output.saturating_add(more.output);
+        self.cache_read = self.cache_read.saturating_add(more.cache_read);
+        self.cache_write = self.cache_write.saturating_add(more.cache_write);
+        self.total_tokens = self.total_tokens.saturating_add(more.total_tokens);
         self.cost.input += more.cost.input;
         self.cost.output += more.cost.output;
         self.cost.cache_read += more.cost.cache_read;

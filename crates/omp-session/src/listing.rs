@@ -40,12 +40,16 @@ pub fn read_head(path: &Path) -> Result<Head> {
     let (mut head, mut lines) = (Head::default(), 0);
     each_line_of(path, |line| {
         lines += 1;
+        // Another header or title further down, as when two files were joined, is not this session's.
+        let is_before_header = head.header.id.is_empty();
         match Skim::of(line) {
-            Some(skim) if skim.kind == "title" => {
+            Some(skim) if skim.kind == "title" && is_before_header => {
                 let slot: Slot = serde_json::from_slice(line).unwrap_or_default();
                 head.title = (!slot.title.is_empty()).then(|| (slot.title, slot.source.unwrap_or_default()));
             }
-            Some(skim) if skim.kind == "session" => head.header = serde_json::from_slice(line).unwrap_or_default(),
+            Some(skim) if skim.kind == "session" && is_before_header => {
+                head.header = serde_json::from_slice(line).unwrap_or_default();
+            }
             Some(skim) if skim.message.role == "user" => {
                 if let Some(Entry { body: Body::Message { message }, .. }) = Entry::parse(line).pop()
                     && let Message::User(prompt) = &*message

@@ -135,8 +135,12 @@ impl Log {
         let Store { file, pending, .. } = &mut copy.store;
         let target: &mut dyn Write = if let Some(file) = file { file } else { pending };
         let (mut writer, mut written) = (BufWriter::new(target), Ok(()));
+        let mut is_past_header = false;
         each_line(self.store.reader()?, |line| {
-            if Skim::of(line).is_some_and(|skim| skim.is_entry()) {
+            let skim = Skim::of(line);
+            is_past_header |= skim.as_ref().is_some_and(|skim| skim.kind == "session");
+            // Damaged lines go along: they tell where a branch goes on whose parent is lost.
+            if skim.map_or(is_past_header, |skim| skim.is_entry()) {
                 written = writer.write_all(line).and_then(|()| writer.write_all(b"\n"));
             }
             written.is_ok()

@@ -14,7 +14,7 @@ pub(crate) fn walk_up(store: &Store, leaf: Option<&str>, mut visit: impl FnMut(S
         let (mut child_at, mut damage_at, mut reached_root) = (None, None, false);
         store.lines_backward(end, |offset, line| {
             let Some(skim) = Skim::of(line) else {
-                if offset > 0 && !line.trim_ascii().is_empty() {
+                if offset > 0 && !line.is_empty() {
                     damaged.insert(offset);
                     damage_at = damage_at.or(Some(offset));
                 }

@@ -83,13 +83,13 @@ impl Store {
             self.read_at(&mut buffer[..fresh], start).context("Cannot read the session")?;
             carried = buffer.len();
             for newline in memchr::memrchr_iter(b'\n', &buffer[..fresh]) {
-                if !visit(start + newline as u64 + 1, &buffer[newline + 1..carried]) {
+                if !visit(start + newline as u64 + 1, bare(&buffer[newline + 1..carried])) {
                     return Ok(());
                 }
                 carried = newline;
             }
             if start == 0 {
-                visit(0, &buffer[..carried]);
+                visit(0, bare(&buffer[..carried]));
                 return Ok(());
             }
         }
@@ -111,12 +111,21 @@ impl Read for Cursor<'_> {
     }
 }
 
-/// Visits each line of `reader`, without its line end or a BOM, until `visit` returns false.
+/// A line without its end, blanks or a BOM, so that it is the same in either direction of reading.
+fn bare(line: &[u8]) -> &[u8] {
+    let mut text = line.trim_ascii();
+    while let Some(rest) = text.strip_prefix("\u{feff}".as_bytes()) {
+        text = rest.trim_ascii();
+    }
+    text
+}
+
+/// Visits each line of `reader` that is not blank, until `visit` returns false.
 pub(crate) fn each_line(mut reader: impl BufRead, mut visit: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
     let mut line = Vec::new();
     while reader.read_until(b'\n', &mut line)? > 0 {
-        let text = line.trim_ascii();
-        if !text.is_empty() && !visit(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)) {
+        let text = bare(&line);
+        if !text.is_empty() && !visit(text) {
             break;
         }
         line.clear();

@@ -101,6 +101,45 @@ fn files_of_the_first_version_and_half_an_emoji_are_read() {
     assert_eq!(texts(&Log::open(&path, &location(home.path())).unwrap()), ["😀 \\ud83d \u{fffd}"]);
 }
 
+/// Opens a session that has `lines` after its header.
+fn open_with(home: &Path, lines: &[&str]) -> Log {
+    let (path, header) = (home.join("log.jsonl"), r#"{"type":"session","version":3,"id":"own"}"#);
+    std::fs::write(&path, format!("{header}\n{}", lines.join("\n"))).unwrap();
+    Log::open(&path, &location(home)).unwrap()
+}
+
+fn prompt_line(id: &str, parent: Option<&str>) -> String {
+    json!({"type": "message", "id": id, "parentId": parent, "message": {"role": "user", "content": id}}).to_string()
+}
+
+#[test]
+fn a_fork_of_a_damaged_log_stays_on_its_branch() {
+    let home = tempfile::tempdir().unwrap();
+    let (root, aside, leaf) =
+        (prompt_line("root", None), prompt_line("aside", Some("root")), prompt_line("leaf", Some("lost")));
+    let log = open_with(home.path(), &[&root, r#"{"type":"message","id":"lost","#, &aside, &leaf]);
+    assert_eq!(texts(&log), ["root", "leaf"]);
+    assert_eq!(texts(&log.fork(&location(home.path()), None).unwrap()), ["root", "leaf"]);
+}
+
+#[test]
+fn a_second_header_and_a_bom_further_down_change_nothing() {
+    let home = tempfile::tempdir().unwrap();
+    let (title, header) = (r#"{"type":"title","title":"other"}"#, r#"{"type":"session","version":5,"id":"other"}"#);
+    let mut log = open_with(home.path(), &[title, header, &format!("\u{feff}{}", prompt_line("kept", None))]);
+    assert_eq!((log.id(), log.title()), ("own", None));
+    assert_eq!((texts(&log), log.take_notices()), (vec!["kept".to_owned()], vec![]));
+}
+
+#[test]
+fn absurd_token_counts_do_not_overflow() {
+    let home = tempfile::tempdir().unwrap();
+    let reply = json!({"role": "assistant", "content": [], "usage": {"input": u64::MAX, "cacheRead": 1}});
+    let line = |id, parent| json!({"type": "message", "id": id, "parentId": parent, "message": reply}).to_string();
+    let log = open_with(home.path(), &[&line("a", None), &line("b", Some("a"))]);
+    assert_eq!(log.branch().usage.prompt(), u64::MAX);
+}
+
 #[test]
 fn images_live_beside_the_log_and_only_unreferenced_ones_are_garbage() {
     let home = tempfile::tempdir().unwrap();
