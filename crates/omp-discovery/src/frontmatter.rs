@@ -66,7 +66,8 @@ impl<'a> Document<'a> {
         let mut items: Vec<String> = if on_next_line && lines.first().is_some_and(|line| line.starts_with('-')) {
             lines.iter().map(|line| scalar(line.strip_prefix('-').unwrap_or(*line))).collect()
         } else {
-            match without_comment(&lines.join(" ")).strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            let joined = lines.iter().map(|line| without_comment(line)).collect::<Vec<_>>().join(" ");
+            match joined.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
                 // `[a-z]+[0-9]` is a regular expression, not a list.
                 Some(inner) if inner.find(']').is_none_or(|at| inner[..at].contains(['[', '"', '\''])) => {
                     split_commas(inner)
@@ -114,9 +115,15 @@ fn content_lines(raw: &str) -> impl Iterator<Item = &str> {
     lines.filter(move |(index, line)| !line.is_empty() && !is_comment(*index, line)).map(|(_, line)| line)
 }
 
-/// `#12` and `#[test]` are text; a comment has a blank on both sides of its mark.
+/// `#12` and `#[test]` are text; a comment has a blank on both sides of its mark, and is not inside a quoted item.
 fn without_comment(text: &str) -> &str {
-    text.split(" # ").next().unwrap_or(text).trim()
+    let (mut rest, mut starts_item) = (text, true);
+    while let Some(next) = rest.chars().next().filter(|_| !rest.starts_with(" # ")) {
+        let quoted = starts_item.then(|| unquote(rest)).flatten();
+        rest = quoted.map_or(&rest[next.len_utf8()..], |(_, after)| after);
+        starts_item = matches!(next, '[' | ',') || starts_item && next == ' ';
+    }
+    text[..text.len() - rest.len()].trim()
 }
 
 fn scalar(raw: &str) -> String {

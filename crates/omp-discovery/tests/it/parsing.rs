@@ -22,13 +22,20 @@ fn values_are_read_as_people_type_them() {
     }
 }
 
+#[test]
+fn a_comment_in_a_list_ends_with_its_line_and_never_starts_in_quotes() {
+    for typed in ["['a # b', c] # why", "[\n  \"a # b\", # why\n  c # it's so\n  ]"] {
+        let text = format!("---\nkey: {typed}\n---\n");
+        assert_eq!(Document::parse(&text).items("key"), ["a # b", "c"]);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
     #[test]
     fn quoted_values_come_back_whole(values in prop::collection::vec("[ -~é]{0,20}x", 1..4)) {
         let (one, all) = (serde_json::to_string(&values[0]).unwrap(), serde_json::to_string(&values).unwrap());
-        prop_assume!(!all.contains(" # "));
         let text = format!("---\none: {one}\nall: {all}\n---\nbody");
         let document = Document::parse(&text);
         prop_assert_eq!(document.text("one"), Some(values[0].clone()));
