@@ -15,6 +15,7 @@ pub struct ThinkTags {
 enum State {
     #[default]
     Start,
+    JustInside,
     Inside,
     JustAfter,
     Text,
@@ -24,14 +25,16 @@ impl ThinkTags {
     pub fn feed(&mut self, delta: &str, reply: &mut Assembler) {
         const OPEN: &str = "<think>";
         const CLOSE: &str = "</think>";
+        const MAX_LEADING_BLANKS: usize = 64;
         if self.state == State::Text {
             return reply.text(delta);
         }
         let text = std::mem::take(&mut self.held) + delta;
         let (next, rest) = match self.state {
             State::Start => match text.trim_start().strip_prefix(OPEN) {
-                Some(rest) => (State::Inside, rest.trim_start()),
-                None if text.len() < 64 && OPEN.starts_with(text.trim_start()) => return self.held = text,
+                _ if text.len() - text.trim_start().len() > MAX_LEADING_BLANKS => (State::Text, &text[..]),
+                Some(rest) => (State::JustInside, rest),
+                None if OPEN.starts_with(text.trim_start()) => return self.held = text,
                 None => (State::Text, &text[..]),
             },
             State::Inside => {
@@ -45,6 +48,7 @@ impl ThinkTags {
                 (State::JustAfter, rest)
             }
             _ if text.trim_start().is_empty() => return,
+            State::JustInside => (State::Inside, text.trim_start()),
             _ => (State::Text, text.trim_start()),
         };
         self.state = next;

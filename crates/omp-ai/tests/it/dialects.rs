@@ -129,7 +129,7 @@ async fn text_that_only_speaks_of_calls_stays_text() {
 async fn a_leading_think_tag_is_thinking_however_it_is_split() {
     for size in 1..12 {
         let message =
-            answer("chat/main", Reply::say("\n<think>a < b, é</think>\n\nSo <think> stays.").chunk(size)).await;
+            answer("chat/main", Reply::say("\n<think>\n\na < b, é</think>\n\nSo <think> stays.").chunk(size)).await;
         let thinking = Content::Thinking { thinking: "a < b, é".to_owned(), thinking_signature: None };
         assert_eq!(message.content, [thinking, Content::text("So <think> stays.")], "{size}");
     }

@@ -169,7 +169,7 @@ fn escape(bytes: &[u8], complete: bool) -> Step {
         false => Step::Wait(LONG_WAIT),
     };
     match &bytes[1..] {
-        [] | [b'[' | b']' | b'O'] if !complete => Step::Wait(SHORT_WAIT),
+        [] | [b'[' | b']' | b'O' | ESC] | [ESC, b'['] if !complete => Step::Wait(SHORT_WAIT),
         // Some terminals send Alt+arrow as ESC and the arrow.
         [ESC, b'[', b'A'..=b'D', ..] => with_alt(escape(&bytes[1..], complete)),
         [] | [ESC, ..] => escape_key,

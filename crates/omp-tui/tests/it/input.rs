@@ -28,6 +28,7 @@ fn sequences_mean_the_same_however_they_are_split() {
         ("\x1b[200~a\r\n\x1b[Ab\x1b[201~\r", r#"Paste("a\n\u{1b}[Ab") Enter"#),
         ("\x1bP\x1b\x7f\x1f\n", "Alt+Shift+P Alt+Backspace Ctrl+_ Ctrl+J"),
         ("\x1b\x1b", "Esc Esc"),
+        ("\x1b\x1b[A\x1b\x1b[H", "Alt+Up Esc Home"),
     ];
     for (bytes, expected) in cases {
         for size in 1..=bytes.len() {
