@@ -8,16 +8,14 @@ use omp_testkit::Project;
 
 /// A fresh project for each runtime that there is.
 fn projects() -> Vec<Project> {
-    let projects: Vec<_> = ["bun", "node"].into_iter().filter_map(project_on).collect();
-    if projects.is_empty() {
-        eprintln!("skipped: neither Bun nor Node is on the PATH");
-    }
-    projects
+    ["bun", "node"].into_iter().filter_map(project_on).collect()
 }
 
 fn project_on(runtime: &str) -> Option<Project> {
+    if omp_testkit::lacks(runtime) {
+        return None;
+    }
     let path = std::env::var("PATH").ok()?;
-    omp_core::process::which(runtime, Some(&path))?;
     let mut project = Project::new(env!("CARGO_BIN_EXE_omp"));
     project.set_env("PATH", Some(&path));
     project.set_env("OMP_JS_RUNTIME", Some(runtime));

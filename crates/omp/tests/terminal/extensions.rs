@@ -4,9 +4,7 @@ use serde_json::json;
 
 /// A project with one extension, whose factory is `body`; `None` if nothing here can run it.
 fn with_extension(body: &str) -> Option<Project> {
-    let path = std::env::var("PATH").ok();
-    if !["bun", "node"].iter().any(|runtime| omp_core::process::which(runtime, path.as_deref()).is_some()) {
-        eprintln!("skipped: neither Bun nor Node is on the PATH");
+    if ["bun", "node"].into_iter().all(omp_testkit::lacks) {
         return None;
     }
     let project = project();

@@ -36,8 +36,8 @@ fn escape_twice_goes_back_to_an_earlier_prompt() {
 
 #[test]
 fn a_dollar_and_a_blank_run_python() {
-    if omp_core::process::which("python3", std::env::var("PATH").ok().as_deref()).is_none() {
-        return eprintln!("skipped: python3 is not on the PATH");
+    if omp_testkit::lacks("python3") {
+        return;
     }
     let project = project();
     let terminal = open(&project, &[]);
