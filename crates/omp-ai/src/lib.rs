@@ -23,3 +23,6 @@ pub use model::{Api, Model, Price};
 pub use models::Models;
 pub use request::{Failure, Observer, Progress, Reply, Request};
 pub use select::{ROLES, Selected};
+// For the fuzzer, which reads replies without a server.
+#[doc(hidden)]
+pub use wire::{Assembler, Decoder};
