@@ -1,7 +1,7 @@
 """omp as an agent of Harbor, the harness of Terminal-Bench: `harbor run --agent evals.harbor_agent:Omp`."""
 
 # Harbor is too big to install for a type check.
-# mypy: disable-error-code="import-not-found", allow-subclassing-any
+# mypy: disable-error-code="import-not-found,import-untyped", allow-subclassing-any
 
 import shlex
 import tempfile
