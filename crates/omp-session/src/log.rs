@@ -6,7 +6,7 @@ use crate::{
     listing,
     replay::{replay, walk_up},
     store::{Store, each_line},
-    title::{SLOT_BYTES, slot_line},
+    title::{SLOT_BYTES, has_slot, slot_line},
 };
 use anyhow::{Context, Result, bail};
 use omp_core::{Config, fs, id};
@@ -103,6 +103,7 @@ impl Log {
         if header.version > FORMAT_VERSION {
             bail!("{} has format version {}; this omp reads up to {FORMAT_VERSION}", path.display(), header.version);
         }
+        let slot_title = title.as_ref().filter(|_| has_slot(&file));
         let mut store = Store::of(file);
         store.end_last_line()?;
         let replayed = replay(&store, None, blobs)?;
@@ -119,7 +120,7 @@ impl Log {
             // The slot may hold only the start of a long title, or a newer one from another branch.
             title: replayed
                 .title
-                .filter(|(full, _)| title.as_ref().is_none_or(|(start, _)| full.starts_with(start)))
+                .filter(|(full, _)| slot_title.is_none_or(|(start, _)| full.starts_with(start)))
                 .or(title),
             worth_saving: true,
             notices: damage.into_iter().collect(),
@@ -151,8 +152,12 @@ impl Log {
             link_files(&from.with_extension(""), &to)?;
         }
         (copy.title, copy.leaf) = (self.title.clone(), self.leaf.clone());
-        copy.branch = replay(&copy.store, self.leaf.as_deref(), &self.blobs)?.branch;
-        Ok(copy)
+        copy.replayed()
+    }
+
+    /// The log with the branch that a resume would find.
+    pub(crate) fn replayed(self) -> Result<Self> {
+        Ok(Self { branch: replay(&self.store, self.leaf(), &self.blobs)?.branch, ..self })
     }
 
     pub fn header(&self) -> &Header {
@@ -224,17 +229,11 @@ impl Log {
         let slot = slot_line(self.title.as_ref());
         match (&self.store.file, &self.path) {
             (None, _) => self.store.pending[..SLOT_BYTES].copy_from_slice(&slot),
-            (Some(file), Some(path)) => {
-                let mut first = [0; SLOT_BYTES];
-                let has_slot = file.read_exact_at(&mut first, 0).is_ok()
-                    && memchr::memchr(b'\n', &first) == Some(SLOT_BYTES - 1)
-                    && Skim::of(&first).is_some_and(|skim| skim.kind == "title");
-                if has_slot {
-                    // The log's own handle can only append.
-                    OpenOptions::new().write(true).open(path)?.write_all_at(&slot, 0)?;
-                }
+            // The log's own handle can only append.
+            (Some(file), Some(path)) if has_slot(file) => {
+                OpenOptions::new().write(true).open(path)?.write_all_at(&slot, 0)?;
             }
-            (Some(_), None) => {}
+            (Some(_), _) => {}
         }
         self.save()
     }

@@ -1,8 +1,9 @@
 //! The fixed-width first line, which lets a title change without rewriting the file.
 
-use crate::TitleSource;
+use crate::{TitleSource, entry::Skim};
 use omp_core::id::now_iso;
 use serde::{Deserialize, Serialize};
+use std::{fs::File, os::unix::fs::FileExt};
 
 pub(crate) const SLOT_BYTES: usize = 256;
 
@@ -15,6 +16,14 @@ pub(crate) struct Slot {
     pub source: Option<TitleSource>,
     updated_at: String,
     pad: String,
+}
+
+/// Whether the file starts with a slot of the right width. A title in any other line cannot be kept up to date.
+pub(crate) fn has_slot(file: &File) -> bool {
+    let mut first = [0; SLOT_BYTES];
+    file.read_exact_at(&mut first, 0).is_ok()
+        && memchr::memchr(b'\n', &first) == Some(SLOT_BYTES - 1)
+        && Skim::of(&first).is_some_and(|skim| skim.kind == "title")
 }
 
 /// The slot's line, with the title cut to fit.

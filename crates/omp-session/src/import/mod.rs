@@ -127,5 +127,5 @@ pub(crate) fn from_version_one(path: &Path, location: &Location) -> Result<Log> 
         });
     }
     log.save()?;
-    Ok(log)
+    log.replayed()
 }

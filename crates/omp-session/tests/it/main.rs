@@ -132,6 +132,37 @@ fn a_second_header_and_a_bom_further_down_change_nothing() {
 }
 
 #[test]
+fn a_new_title_wins_over_one_that_cannot_be_rewritten() {
+    let home = tempfile::tempdir().unwrap();
+    let path = home.path().join("log.jsonl");
+    for head in [
+        "{\"type\":\"title\",\"title\":\"old\"}\r\n{\"type\":\"session\",\"version\":3,\"id\":\"a\"}",
+        r#"{"type":"session","version":3,"id":"a","title":"old"}"#,
+    ] {
+        std::fs::write(&path, head).unwrap();
+        Log::open(&path, &location(home.path())).unwrap().set_title("new", TitleSource::User).unwrap();
+        assert_eq!(Log::open(&path, &location(home.path())).unwrap().title(), Some(("new", TitleSource::User)));
+    }
+}
+
+#[test]
+fn a_file_of_the_first_version_has_the_same_context_when_it_is_resumed() {
+    let home = tempfile::tempdir().unwrap();
+    let path = home.path().join("old.jsonl");
+    let lines = [
+        json!({"type": "session", "id": "a"}),
+        json!({"type": "message", "message": {"role": "user", "content": "kept"}}),
+        json!({"type": "compaction", "summary": "keeps nothing"}),
+        json!({"type": "compaction", "summary": "keeps all", "firstKeptEntryIndex": 1}),
+    ];
+    std::fs::write(&path, lines.map(|line| line.to_string()).join("\n")).unwrap();
+    let log = Log::open(&path, &location(home.path())).unwrap();
+    let imported = texts(&log);
+    assert_eq!(imported[1..], ["kept"]);
+    assert_eq!(texts(&Log::open(&saved(log), &location(home.path())).unwrap()), imported);
+}
+
+#[test]
 fn absurd_token_counts_do_not_overflow() {
     let home = tempfile::tempdir().unwrap();
     let reply = json!({"role": "assistant", "content": [], "usage": {"input": u64::MAX, "cacheRead": 1}});
