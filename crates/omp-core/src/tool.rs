@@ -147,6 +147,11 @@ pub trait ToolHost: Send + Sync {
     /// The `details` of the tool's last successful result on the current branch.
     fn last_details(&self, tool: &str) -> Option<Value>;
 
+    /// The last line that starts with `prefix` in the tool results that the model still has.
+    fn last_result_line(&self, _prefix: &str) -> Option<String> {
+        None
+    }
+
     /// Gives the model a message before its next request.
     fn tell(&self, message: Message);
 

@@ -36,6 +36,8 @@ pub struct Select {
     pub choices: Vec<Choice>,
     pub initial: usize,
     pub multiple: bool,
+    /// Whether the choices are switches, which Space accepts too.
+    pub switches: bool,
     /// Names of filters that Tab cycles through; the first is active at the start.
     pub views: Vec<String>,
     /// Further things to do with the highlighted choice, as a letter for Alt+letter and a name.

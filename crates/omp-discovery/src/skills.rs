@@ -163,14 +163,14 @@ impl Loader<'_> {
     fn load_skill(&mut self, place: &Place, path: &Path) -> bool {
         let skill = match read_head(path) {
             Ok(None) => return false,
-            Ok(Some(head)) => parse(place, path, &head),
+            Ok(Some(head)) => parse(place, path, &Document::parse(&head)),
             Err(error) => Err(Problem::unreadable(path, &error)),
         };
         match skill {
-            Ok(skill) => {
+            Ok((skill, is_enabled)) => {
                 let item = Item {
                     description: skill.description.clone(),
-                    status: self.skill_filter.status(&skill.name),
+                    status: if is_enabled { self.skill_filter.status(&skill.name) } else { Status::Disabled },
                     tokens: if skill.hidden { 0 } else { text::estimate_tokens(&skill.index_line()) },
                     ..Item::new(Kind::Skill, &skill.name, path, &place.origin)
                 };
@@ -184,8 +184,8 @@ impl Loader<'_> {
     }
 }
 
-fn parse(place: &Place, path: &Path, head: &str) -> Result<Skill, Problem> {
-    let document = Document::parse(head);
+/// The skill, and whether its file leaves it switched on.
+fn parse(place: &Place, path: &Path, document: &Document) -> Result<(Skill, bool), Problem> {
     if document.unclosed {
         return Err(Problem::new(path, "the frontmatter has no end", "Close it with a line of ---"));
     }
@@ -198,11 +198,12 @@ fn parse(place: &Place, path: &Path, head: &str) -> Result<Skill, Problem> {
     };
     // The name must be one word of a prompt and one part of a URL.
     let name = document.text("name").filter(|name| !name.contains(|c: char| c.is_whitespace() || c == '/'));
-    Ok(Skill {
+    let skill = Skill {
         name: name.unwrap_or_else(|| file_name(path.parent().unwrap_or(path)).replace(' ', "-")),
         description: text::one_line(&description, MAX_DESCRIPTION_CHARS),
         path: path.to_owned(),
         hidden: document.flag("hide") || document.flag("disableModelInvocation"),
         origin: place.origin.clone(),
-    })
+    };
+    Ok((skill, document.text("enabled").is_none() || document.flag("enabled")))
 }

@@ -1,6 +1,9 @@
 //! What `/mcp` and `omp mcp` do.
 
-use crate::{Mcp, Server, State, config_file, manager::started};
+use crate::{
+    Mcp, Server, State, config_file,
+    manager::{FILES, started},
+};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Parser;
 use omp_agent::{Outcome, Session, SlashCommand};
@@ -32,6 +35,9 @@ pub enum Action {
     /// Read a server's entry again and start it afresh
     #[command(hide = true)]
     Reconnect { name: String },
+    /// Read all entries again and start every server afresh
+    #[command(hide = true)]
+    Reload,
 }
 
 #[derive(clap::Args)]
@@ -96,7 +102,7 @@ struct Typed {
 }
 
 pub(crate) fn slash_command(mcp: Arc<Mcp>, options: omp_discovery::Options) -> SlashCommand {
-    let hint = "[list|add|test|enable|disable|remove|login|logout|reconnect] [name]";
+    let hint = "[list|add|test|enable|disable|remove|login|logout|reconnect|reload] [name]";
     SlashCommand::new("mcp", hint, "Show and manage MCP servers", move |session, typed| {
         run(mcp.clone(), options.clone(), session, typed)
     })
@@ -154,6 +160,15 @@ impl Mcp {
                 );
                 self.definition(&name, options)?;
                 (name, "Restarted".to_owned())
+            }
+            Action::Reload => {
+                ensure!(
+                    self.host.session.strong_count() > 0,
+                    "Only a session has connections: use `/mcp reload` in it"
+                );
+                self.configure(FILES, &[]);
+                self.configure(FILES, &self.files(options).servers);
+                return Ok("The servers are starting afresh; `/mcp` shows how they stand.".to_owned());
             }
             Action::Add(new) => (new.name.clone(), self.add(&new)?),
             Action::Enable { name } => (name.clone(), self.switch(self.files(options).item(&name)?, true)?),

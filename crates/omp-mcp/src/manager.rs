@@ -11,12 +11,14 @@ use std::{
     sync::{Arc, Weak},
     time::Duration,
 };
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio_util::sync::CancellationToken;
 
 /// The source of the servers that discovery finds. Any other source's server wins over one of these.
 pub const FILES: &str = "files";
 
-const READY_WITHIN: Duration = Duration::from_secs(30);
+/// How long after its start a server may hold up a request, so that a prompt sent at once still gets its tools.
+const HEAD_START: Duration = Duration::from_millis(1500);
 const RETRY_AFTER_SECONDS: [u64; 3] = [2, 10, 60];
 /// A server that keeps announcing changes is read no more often than this.
 const RELIST_PAUSE: Duration = Duration::from_millis(200);
@@ -84,11 +86,11 @@ impl Mcp {
         server
     }
 
-    /// Waits, for 30 seconds at most, until every server has connected or failed once.
-    pub async fn ready(&self) {
-        let deadline = tokio::time::Instant::now() + READY_WITHIN;
+    /// Waits until every server has connected or failed once.
+    pub async fn ready(&self, within: Duration) {
+        let deadline = Instant::now() + within;
         for server in self.servers() {
-            if tokio::time::timeout_at(deadline, started(&server)).await.is_err() {
+            if timeout_at(deadline, started(&server)).await.is_err() {
                 warn(&server, "is still starting; its tools follow when it answers");
             }
         }
@@ -109,6 +111,13 @@ impl Mcp {
 
 #[async_trait]
 impl Hook for Mcp {
+    async fn before_request(&self, _: &Session, cancel: &CancellationToken) -> anyhow::Result<()> {
+        for server in self.servers() {
+            cancel.run_until_cancelled(timeout_at(server.created + HEAD_START, started(&server))).await;
+        }
+        Ok(())
+    }
+
     async fn on_close(&self, _: &Session) {
         let servers = std::mem::take(&mut *self.running.lock());
         let stopping: Vec<_> = servers.into_values().map(stop).collect();

@@ -77,7 +77,12 @@ async fn browse(session: Arc<Session>, _: String) -> Result<Outcome> {
         });
         let views = VIEWS.iter().map(|(name, _)| (*name).to_owned()).collect();
         let Some(index) = ui
-            .pick(Select { initial, views, ..Select::new("Extensions: Enter switches one on or off", choices) })
+            .pick(Select {
+                initial,
+                views,
+                switches: true,
+                ..Select::new("Extensions: Space or Enter switches one on or off", choices)
+            })
             .await
         else {
             return Ok(Outcome::Done);

@@ -63,6 +63,11 @@ impl Branch {
         match &entry.body {
             Body::Compaction { first_kept_entry_id, details, .. } => {
                 let kept_from = self.position(first_kept_entry_id).unwrap_or(self.items.len());
+                // A result that is kept brings its call along, or no provider would take it.
+                let is_result = |index: usize| {
+                    self.items.get(index).is_some_and(|item| matches!(*item.message, Message::ToolResult(_)))
+                };
+                let kept_from = (0..=kept_from).rfind(|index| !is_result(*index)).unwrap_or(kept_from);
                 self.items.drain(..kept_from);
                 self.items.retain(|item| !matches!(*item.message, Message::CompactionSummary(_)));
                 self.items.splice(..0, item);

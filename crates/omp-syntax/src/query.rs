@@ -50,7 +50,9 @@ impl Query {
             return Err(format!("it is longer than {MAX_PATTERN_BYTES} bytes"));
         }
         let pattern = as_call(&self.source, language).or_else(|| Pattern::try_new(&self.source, language).ok());
-        let pattern = pattern.filter(|pattern| !pattern.has_error()).ok_or("it is not one whole piece of code")?;
+        let pattern = pattern
+            .filter(|pattern| !pattern.has_error())
+            .ok_or("it is not one whole piece of code; a definition needs a body, such as $$$")?;
         if let Some(name) = self.wanted.iter().find(|name| !pattern.defined_vars().contains(name.as_str())) {
             return Err(format!("it captures no ${name}; in `out`, write \\${name} for that text itself"));
         }

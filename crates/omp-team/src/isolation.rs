@@ -1,7 +1,7 @@
 //! A subagent's own copy of the repository, and the way back for what it changed there.
 
 use crate::Team;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use omp_agent::Session;
 use omp_core::{
@@ -30,6 +30,10 @@ async fn run(mut git: Command, args: &[&(dyn AsRef<OsStr> + Sync)]) -> Result<Ve
     program::stdout(git, &[], GIT_TIMEOUT).await
 }
 
+async fn line(git: Command, args: &[&(dyn AsRef<OsStr> + Sync)]) -> Result<String> {
+    Ok(text::decode(&run(git, args).await?).trim().to_owned())
+}
+
 fn paths(listed: &[u8]) -> impl Iterator<Item = &Path> {
     listed.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(|name| Path::new(OsStr::from_bytes(name)))
 }
@@ -50,6 +54,7 @@ fn copy_entry(from: &Path, to: &Path) -> std::io::Result<()> {
 }
 
 /// A clone with the working files as they are, uncommitted and untracked ones too. Ignored files are not in it.
+#[derive(Clone)]
 pub(crate) struct Copy {
     source: PathBuf,
     dir: PathBuf,
@@ -89,14 +94,27 @@ impl Copy {
         .await??;
         std::fs::create_dir_all(self.cwd())?;
         self.base = self.snapshot(true).await?;
-        Ok(())
+        self.commit_base().await
+    }
+
+    /// Without this, the agent's `git stash` or `git checkout .` would count as taking the user's uncommitted work away.
+    async fn commit_base(&self) -> Result<()> {
+        let head = line(git(&self.dir), &[&"rev-parse", &"HEAD^{tree}"]).await;
+        if head.as_ref().is_ok_and(|tree| *tree == self.base) {
+            return Ok(());
+        }
+        let mut commit = git(&self.dir);
+        commit.args(["-c", "user.name=omp", "-c", "user.email=omp@localhost", "commit-tree", "--no-gpg-sign"]);
+        commit.args(head.is_ok().then_some(["-p", "HEAD"]).into_iter().flatten());
+        let commit = line(commit, &[&"-m", &"Uncommitted work", &self.base]).await?;
+        run(git(&self.dir), &[&"reset", &"-q", &commit]).await.map(drop)
     }
 
     pub fn cwd(&self) -> PathBuf {
         self.dir.join(&self.subfolder).components().collect()
     }
 
-    /// Records the files as a tree, in an index of our own so that the agent's `git status` stays true.
+    /// Records the files as a tree, in an index of our own so that the agent's stays as it is.
     async fn snapshot(&self, with_ignored: bool) -> Result<String> {
         let apart = || {
             let mut git = git(&self.dir);
@@ -104,7 +122,7 @@ impl Copy {
             git
         };
         run(apart(), &[&"add", &"-A", &if with_ignored { "--force" } else { "--" }]).await?;
-        Ok(text::decode(&run(apart(), &[&"write-tree"]).await?).trim().to_owned())
+        line(apart(), &[&"write-tree"]).await
     }
 
     async fn remove(&self) {
@@ -125,10 +143,7 @@ impl Copy {
         let kept = format!("Its copy is kept at {}.", self.dir.display());
         let patch = match self.save_patch(parent, id).await {
             Ok(Some(patch)) => patch,
-            Ok(None) => {
-                self.remove().await;
-                return "It changed no files.".to_owned();
-            }
+            Ok(None) => return format!("It changed no files.{}", self.tidy_up(true).await),
             Err(error) => return format!("Its changes could not be collected: {error:#}. {kept}"),
         };
         let (files, saved) =
@@ -144,8 +159,26 @@ impl Copy {
                 text_of(&applied.content)
             );
         }
-        self.remove().await;
-        format!("Its changes to {files} are merged.")
+        format!("Its changes to {files} are merged.{}", self.tidy_up(false).await)
+    }
+
+    /// Removes the copy, unless it holds work that no patch carries. Returns what to say of that.
+    async fn tidy_up(&self, is_unchanged: bool) -> String {
+        let list = async |args: &[&(dyn AsRef<OsStr> + Sync)]| line(git(&self.dir), args).await.unwrap_or_default();
+        let commits = list(&[&"rev-list", &"-1", &"--branches", &"--glob=refs/stas[h]", &"--not", &"HEAD"]).await;
+        let ignored =
+            list(&[&"ls-files", &"-oi", &"--exclude-standard", &"--directory", &"--no-empty-directory"]).await;
+        let made = ignored.lines().rfind(|path| is_unchanged && !path.split('/').any(omp_undo::is_always_built));
+        let left = made
+            .map(|path| format!("the ignored {path}"))
+            .or((!commits.is_empty()).then(|| "a stash or another branch".to_owned()));
+        match left {
+            Some(left) => format!(" It left {left}, so its copy is kept at {}.", self.dir.display()),
+            None => {
+                self.remove().await;
+                String::new()
+            }
+        }
     }
 
     async fn save_patch(&self, parent: &Session, id: &str) -> Result<Option<Patch>> {
@@ -153,7 +186,12 @@ impl Copy {
         let diff = async |form: &str| {
             run(git(&self.dir), &[&"diff-tree", &"-r", &"-z", &"--no-renames", &form, &self.base, &end]).await
         };
-        let files: Vec<_> = paths(&diff("--name-only").await?).map(|path| self.source.join(path)).collect();
+        let names = diff("--name-only").await?;
+        let files: Vec<_> = paths(&names).map(|path| self.source.join(path)).collect();
+        // Git would record only a pointer to it.
+        if let Some(nested) = paths(&names).find(|path| self.dir.join(path).join(".git").exists()) {
+            bail!("{} is a repository of its own", nested.display());
+        }
         if files.is_empty() {
             return Ok(None);
         }
@@ -162,14 +200,16 @@ impl Copy {
         let path = if is_saved { parent.workspace().artifacts.dir()? } else { self.dir.join(".git") }
             .join(format!("{id}.patch"));
         fs::write_private(&path, &diff("--binary").await?)?;
-        Ok(Some(Patch { path, root: self.source.clone(), files }))
+        Ok(Some(Patch { path, copy: self.clone(), names, files }))
     }
 }
 
 /// Applying a patch is a tool call of the parent's, so that approvals, plan mode and undo cover it.
 struct Patch {
     path: PathBuf,
-    root: PathBuf,
+    copy: Copy,
+    /// The files as git lists them.
+    names: Vec<u8>,
     files: Vec<PathBuf>,
 }
 
@@ -188,9 +228,28 @@ impl Tool for Patch {
     }
 
     async fn run(&self, _: Value, _: &ToolContext) -> Result<ToolOutput> {
-        // One line of context on each side must match, so that changes close to each other still merge.
-        let git = program::in_own_repository(process::git_without_filters(&self.root).await?);
-        run(git, &[&"apply", &"-C1", &"--whitespace=nowarn", &self.path]).await?;
+        // Applying by context can land in a place that only looks the same, so this merges three-way, in an index.
+        let Copy { source, dir, base, .. } = &self.copy;
+        let apart = || {
+            let mut git = git(source);
+            git.env("GIT_DIR", dir.join(".git"))
+                .env("GIT_WORK_TREE", source)
+                .env("GIT_INDEX_FILE", dir.join(".git/omp-merge"));
+            git
+        };
+        run(apart(), &[&"read-tree", base]).await?;
+        let mut update = apart();
+        update.args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
+        program::stdout(update, &self.names, GIT_TIMEOUT).await?;
+        let ours = line(apart(), &[&"write-tree"]).await?;
+        run(apart(), &[&"apply", &"--cached", &"--3way", &"--whitespace=nowarn", &self.path]).await?;
+        let merged = line(apart(), &[&"write-tree"]).await?;
+        if merged != ours {
+            let exact = run(apart(), &[&"diff-tree", &"-r", &"--no-renames", &"--binary", &ours, &merged]).await?;
+            let mut apply = program::in_own_repository(process::git_without_filters(source).await?);
+            apply.args(["apply", "--whitespace=nowarn"]);
+            program::stdout(apply, &exact, GIT_TIMEOUT).await?;
+        }
         Ok(ToolOutput::text("Merged."))
     }
 }

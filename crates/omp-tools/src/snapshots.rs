@@ -1,6 +1,5 @@
 //! The versions of files that the model has been shown, and the tags that name them.
 
-use anyhow::{Result, bail};
 use omp_core::fs::real_path;
 use parking_lot::Mutex;
 use std::{
@@ -87,18 +86,10 @@ impl Snapshots {
         self.0.lock().versions.iter().any(|version| test(&version.text))
     }
 
-    /// Whether the model knows the file with another text than this.
-    pub fn is_stale(&self, path: &Path, text: &str) -> bool {
+    /// Whether the model knows the file with another text than this; `None` if it has not read it in this run.
+    pub fn is_stale(&self, path: &Path, text: &str) -> Option<bool> {
         let path = real_path(path);
-        self.0.lock().known.get(&path).is_some_and(|digest| *digest != xxh3_64(text.as_bytes()))
-    }
-
-    /// Guards a change that would discard the whole of `text`.
-    pub fn ensure_fresh(&self, path: &Path, shown_path: &str, text: &str) -> Result<()> {
-        if self.is_stale(path, text) {
-            bail!("{shown_path} has changed since you read it. Read it again, so that those changes are not lost.");
-        }
-        Ok(())
+        self.0.lock().known.get(&path).map(|digest| *digest != xxh3_64(text.as_bytes()))
     }
 
     pub fn forget(&self, path: &Path) {

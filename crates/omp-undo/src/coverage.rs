@@ -25,9 +25,14 @@ const ALWAYS_BUILT: &str = "node_modules target __pycache__ .venv venv .tox .myp
 /// Names that source folders have too. In a repository, its ignore rules say which they are.
 const OFTEN_BUILT: &str = "build dist coverage .cache";
 
+/// Whether a folder of this name holds nothing but what a build or an install makes again.
+pub fn is_always_built(name: &str) -> bool {
+    ALWAYS_BUILT.split(' ').any(|built| built == name)
+}
+
 /// Whether a folder of this name usually holds what a build or an install makes again.
 pub fn is_build_folder(name: &str) -> bool {
-    ALWAYS_BUILT.split(' ').chain(OFTEN_BUILT.split(' ')).any(|built| built == name)
+    is_always_built(name) || OFTEN_BUILT.split(' ').any(|built| built == name)
 }
 
 /// The ignore rules and attributes that hold in one folder, outermost first.
@@ -97,8 +102,7 @@ impl Rules {
 
     pub fn skips_folder(&self, path: &Path) -> bool {
         let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-        let built =
-            if self.in_repository { ALWAYS_BUILT.split(' ').any(|built| built == name) } else { is_build_folder(name) };
+        let built = if self.in_repository { is_always_built(name) } else { is_build_folder(name) };
         built || self.ignores(path, true)
     }
 

@@ -36,8 +36,17 @@ pub async fn piped_input() -> Result<Option<Content>> {
         return Ok(None);
     }
     let (mut stdin, mut bytes) = (tokio::io::stdin().take(MAX_BYTES + 1), Vec::new());
-    if tokio::time::timeout(Duration::from_secs(1), stdin.read_buf(&mut bytes)).await.is_err() {
-        exit::complain("Waiting for piped input to end. If there is none, add </dev/null to the command.");
+    loop {
+        bytes.reserve(64 << 10);
+        match tokio::time::timeout(Duration::from_secs(1), stdin.read_buf(&mut bytes)).await {
+            Ok(Ok(1..)) => {}
+            Ok(_) => break,
+            Err(_) => {
+                break exit::complain(
+                    "Waiting for piped input to end. If there is none, add </dev/null to the command.",
+                );
+            }
+        }
     }
     stdin.read_to_end(&mut bytes).await.context("Cannot read the piped input")?;
     (!bytes.trim_ascii().is_empty()).then(|| content("The piped input", bytes, str::to_owned)).transpose()

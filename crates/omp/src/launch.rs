@@ -76,19 +76,20 @@ impl Launch {
 }
 
 /// Work that starts in the home folder moves to a scratch folder: the whole home is no project to search or snapshot.
-fn leave_home(options: &mut Options) -> Result<()> {
+fn leave_home(args: &mut RunArgs, options: &mut Options) -> Result<()> {
     let (paths, _, cwd) = options.locate()?;
     if cwd == fs::real_path(&paths.home) {
         let own = Some(paths.home.join("tmp")).filter(|dir| dir.is_dir());
         let scratch = own.unwrap_or_else(|| paths.root.join("scratch"));
         fs::create_private_dir(&scratch)?;
         exit::complain(&format!("Working in {}. --allow-home stays in the home folder.", paths.shorten(&scratch)));
-        options.cwd = Some(scratch);
+        args.anchor(&cwd);
+        *options = Options { cwd: Some(scratch), ..args.options()? };
     }
     Ok(())
 }
 
-pub async fn run(args: RunArgs) -> Result<()> {
+pub async fn run(mut args: RunArgs) -> Result<()> {
     let mut options = args.options()?;
     if let Some(session) = &args.export {
         return commands::export(&options, session, args.messages.first());
@@ -97,7 +98,7 @@ pub async fn run(args: RunArgs) -> Result<()> {
         return serve_editor(&args, options).await;
     }
     if !args.allow_home && options.cwd.is_none() {
-        leave_home(&mut options)?;
+        leave_home(&mut args, &mut options)?;
     }
     if matches!(args.mode, Some(Mode::Rpc | Mode::RpcUi)) {
         ensure!(!wants_picker(&args), "RPC mode has no list of sessions to pick from. Name one: --resume ID.");

@@ -33,7 +33,16 @@ pub(super) fn command() -> SlashCommand {
                 return Outcome::output("The loop is off.");
             }
             let (mut looping, mut prompt) = (Looping::default(), rest);
+            let (unit, after_unit) = first_word(rest);
             match word.parse::<i64>() {
+                // In `/loop 3 second thoughts`, a unit in the singular does not fit the number.
+                Ok(count)
+                    if (count == 1 || unit.ends_with('s') || unit == "min")
+                        && let Ok(duration) = text::parse_duration(&format!("{word} {unit}"))
+                        && !unit.is_empty() =>
+                {
+                    (looping.duration, prompt) = (Some(duration), after_unit);
+                }
                 Ok(rounds) => {
                     ensure!(rounds > 0, "The number of rounds must be at least 1.");
                     looping.rounds = Some(rounds.unsigned_abs());

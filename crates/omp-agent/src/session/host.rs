@@ -54,6 +54,17 @@ impl ToolHost for Session {
         })
     }
 
+    fn last_result_line(&self, prefix: &str) -> Option<String> {
+        let messages = self.messages();
+        let results = messages.iter().filter(|message| matches!(***message, Message::ToolResult(_)));
+        let texts = results.flat_map(|result| result.content()).filter_map(omp_core::Content::as_text);
+        texts
+            .filter(|text| text.contains(prefix))
+            .flat_map(str::lines)
+            .rfind(|line| line.starts_with(prefix))
+            .map(str::to_owned)
+    }
+
     fn tell(&self, message: Message) {
         self.wake(message);
     }

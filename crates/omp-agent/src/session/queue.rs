@@ -63,8 +63,12 @@ impl Session {
     pub async fn submit(&self, prompt: impl Into<Prompt>, delivery: Delivery) -> Result<Submitted> {
         let mut prompt = prompt.into();
         if let Some((name, args)) = command::split(&prompt.text) {
-            match self.commands().into_iter().find(|command| command.name == name) {
-                Some(command) => match (command.run)(self.shared(), args.to_owned()).await? {
+            let find = |name: &str| self.commands().into_iter().find(|command| command.name == name);
+            // `/force:write go` is `/force write go`.
+            let split =
+                || name.split_once(':').and_then(|(name, first)| Some((find(name)?, format!("{first} {args}"))));
+            match find(name).map(|command| (command, args.to_owned())).or_else(split) {
+                Some((command, args)) => match (command.run)(self.shared(), args.trim_end().to_owned()).await? {
                     Outcome::Done => return Ok(Submitted::Handled),
                     Outcome::Output(text) => {
                         self.emit(Event::CommandOutput { text });

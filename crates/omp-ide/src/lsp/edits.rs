@@ -223,7 +223,7 @@ impl<'a> Plan<'a> {
             remove_if_hollow(folder);
         }
         let (rows, diff) = self.describe();
-        let said = ToolOutput::text(format!("{heading}. Read these again before you edit them:\n{rows}"));
+        let said = ToolOutput::text(format!("{heading}, in these files, whose old tags no longer hold:\n{rows}"));
         Ok(ToolOutput { changes: diffs, details: json!({"diff": diff}), ..said })
     }
 }

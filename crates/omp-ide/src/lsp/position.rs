@@ -54,6 +54,13 @@ impl<'a> Lines<'a> {
         self.starts[position.line] + reached.map_or(line.len(), |(at, _)| at)
     }
 
+    /// Counts from 1.
+    pub fn only_line_with(&self, symbol: &str) -> Option<usize> {
+        let has_it = |index: &usize| self.get(*index).is_some_and(|text| !occurrences(text, symbol.trim()).is_empty());
+        let mut lines = (0..self.starts.len()).filter(has_it);
+        lines.next().filter(|_| lines.next().is_none()).map(|index| index + 1)
+    }
+
     /// Where `symbol` stands on `line`, which counts from 1. `name#2` is the second `name`; none is the line.
     pub fn locate(&self, line: usize, symbol: Option<&str>) -> Result<Range> {
         let index = line.checked_sub(1).context("Lines count from 1")?;

@@ -163,8 +163,9 @@ impl Call<'_> {
     /// The parameters that name the file and, if there is a `line`, the place in it.
     fn place(&self, path: &Path, text: &str) -> Result<Value> {
         let mut params = identify(path);
-        if let Some(line) = self.args.number(&["line"])? {
-            let range = Lines::new(text).locate(line, self.args.text(&["symbol"])?)?;
+        let (lines, symbol) = (Lines::new(text), self.args.text(&["symbol"])?);
+        if let Some(line) = symbol.and_then(|symbol| lines.only_line_with(symbol)).or(self.args.number(&["line"])?) {
+            let range = lines.locate(line, symbol)?;
             params["position"] = json!(range.start);
             params["range"] = json!(range);
         }
@@ -210,7 +211,7 @@ impl Call<'_> {
             params["newName"] = new_name.into();
             let plan = Refactor::Rename(params).plan(client, self.workspace).await?;
             ensure!(!plan.is_empty(), "{} found nothing to rename there", client.name());
-            return self.finish(plan, &format!("Renamed to {new_name}")).await;
+            return self.finish(plan, &format!("Renamed to {new_name}, but not in strings and comments")).await;
         }
         if action == "references" {
             params["context"] = json!({"includeDeclaration": true});

@@ -5,7 +5,7 @@ use crate::{
     display::ensure_not_display,
     document::{Document, Splice},
     schemes,
-    snapshots::{Snapshots, header},
+    snapshots::{Snapshots, header, parse_header, tag_of},
 };
 use anyhow::{Context, Result, bail};
 use omp_core::{
@@ -143,10 +143,16 @@ impl<'a> Plan<'a> {
     /// Refuses to discard a file that has changed since the model read it.
     pub fn ensure_fresh(&self, index: usize) -> Result<()> {
         let draft = &self.drafts[index];
-        match &draft.original {
-            Some(original) => self.snapshots.ensure_fresh(&draft.path, &draft.shown, &original.text),
-            None => Ok(()),
+        let Some(original) = &draft.original else { return Ok(()) };
+        // Of what was read before a resume, only the conversation knows.
+        let was_shown_otherwise = || {
+            let shown = self.context.host.last_result_line(&format!("[{}#", draft.shown));
+            shown.as_deref().and_then(parse_header).is_some_and(|(_, tag)| tag != tag_of(&original.text))
+        };
+        if self.snapshots.is_stale(&draft.path, &original.text).unwrap_or_else(was_shown_otherwise) {
+            bail!("{} has changed since you read it. Read it again, so that those changes are not lost.", draft.shown);
         }
+        Ok(())
     }
 
     pub fn remove(&mut self, index: usize) -> Result<()> {
@@ -208,7 +214,7 @@ impl<'a> Plan<'a> {
                 continue;
             };
             // Editing one part of a file does not tell the model what others have changed in the rest.
-            let tag = if origin.original.is_some() && self.snapshots.is_stale(&draft.path, before) {
+            let tag = if origin.original.is_some() && self.snapshots.is_stale(&draft.path, before) == Some(true) {
                 self.snapshots.glimpse(&draft.path, &document.text_as_read())
             } else {
                 self.snapshots.record(&draft.path, &document.text_as_read())

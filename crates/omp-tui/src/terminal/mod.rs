@@ -68,6 +68,8 @@ pub struct Terminal {
     hung_up: signals::Signal,
     terminated: signals::Signal,
     interrupted: signals::Signal,
+    quit: signals::Signal,
+    continued: signals::Signal,
 }
 
 impl Terminal {
@@ -91,6 +93,8 @@ impl Terminal {
             hung_up: signals::signal(SignalKind::hangup())?,
             terminated: signals::signal(SignalKind::terminate())?,
             interrupted: signals::signal(SignalKind::interrupt())?,
+            quit: signals::signal(SignalKind::quit())?,
+            continued: signals::signal(SignalKind::from_raw(Signal::CONT.as_raw()))?,
         };
         modes::restore_on_panic();
         terminal.acquire()?;
@@ -132,6 +136,9 @@ impl Terminal {
                 _ = self.hung_up.recv() => return Input::Ended(Signal::HUP.as_raw()),
                 _ = self.terminated.recv() => return Input::Ended(Signal::TERM.as_raw()),
                 _ = self.interrupted.recv() => return Input::Ended(Signal::INT.as_raw()),
+                _ = self.quit.recv() => return Input::Ended(Signal::QUIT.as_raw()),
+                // A shell resets the terminal while a job is stopped.
+                _ = self.continued.recv() => drop(modes::restore_raw()),
                 Ok(mut ready) = self.device.readable() => {
                     let mut bytes = [0; 4096];
                     match ready.try_io(|device| device.get_ref().read(&mut bytes)) {
@@ -177,6 +184,7 @@ impl Terminal {
         self.release();
         let outcome = program.await;
         self.interrupted = signals::signal(SignalKind::interrupt())?;
+        self.quit = signals::signal(SignalKind::quit())?;
         self.acquire().map(|()| outcome)
     }
 

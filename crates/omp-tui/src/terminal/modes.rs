@@ -21,10 +21,14 @@ pub(super) fn is_raw() -> bool {
 }
 
 pub(super) fn enter_raw(device: &File) -> io::Result<()> {
-    let original = tcgetattr(device)?;
+    *saved() = Some((device.try_clone()?, tcgetattr(device)?));
+    restore_raw()
+}
+
+pub(super) fn restore_raw() -> io::Result<()> {
+    let Some((device, original)) = &*saved() else { return Ok(()) };
     let mut raw = original.clone();
     raw.make_raw();
-    *saved() = Some((device.try_clone()?, original));
     // Without a flush, so that what was typed ahead is kept.
     Ok(tcsetattr(device, OptionalActions::Now, &raw)?)
 }

@@ -17,6 +17,7 @@ pub struct Picker {
     view: usize,
     /// Hints for keys that the caller handles.
     pub extra_hints: Vec<String>,
+    pub accepts_toggle: bool,
 }
 
 impl Picker {
@@ -28,6 +29,7 @@ impl Picker {
             views: Vec::new(),
             view: 0,
             extra_hints: Vec::new(),
+            accepts_toggle: false,
         }
     }
 
@@ -76,6 +78,7 @@ impl Picker {
                 return Some(Outcome::Accepted(ticked.iter().copied().collect()));
             }
             (Some(Action::Confirm), _) => return Some(Outcome::Accepted(vec![selected?])),
+            (Some(Action::Toggle), None) if self.accepts_toggle => return Some(Outcome::Accepted(vec![selected?])),
             (Some(Action::Toggle), Some(ticked)) => {
                 if !ticked.remove(&selected?) {
                     ticked.insert(selected?);

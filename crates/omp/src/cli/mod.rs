@@ -11,7 +11,7 @@ use clap::{
     Args, CommandFactory, FromArgMatches, Parser, Subcommand,
     error::{ContextKind, ErrorKind},
 };
-use std::ffi::OsString;
+use std::{collections::BTreeSet, ffi::OsString};
 
 /// Subcommands of Oh My Pi that this program lacks. They are refused, so that none is taken for a prompt.
 const UNSUPPORTED: &[&str] = &[
@@ -38,6 +38,20 @@ const UNSUPPORTED: &[&str] = &[
     "ttsr",
     "usage",
     "worktree",
+];
+
+/// Words that people try as subcommands, each with what does that job.
+const MEANT: &[(&str, &str)] = &[
+    ("auth", "omp login"),
+    ("disable", "omp plugin disable"),
+    ("discover", "omp plugin discover"),
+    ("enable", "omp plugin enable"),
+    ("extensions", "omp list"),
+    ("remove", "omp uninstall"),
+    ("resume", "omp --resume"),
+    ("sessions", "omp --resume"),
+    ("upgrade", "omp update` or `omp plugin upgrade"),
+    ("version", "omp --version"),
 ];
 
 /// A coding agent for the terminal
@@ -82,11 +96,20 @@ fn refusal(word: &str) -> Option<String> {
     if UNSUPPORTED.contains(&word) {
         return Some(format!("`omp {word}` is not supported by this version. {as_prompt}"));
     }
+    let not_a_command = |meant: &str| format!("`{word}` is not a command. Did you mean `{meant}`? {as_prompt}");
+    if let Some((_, meant)) = MEANT.iter().find(|(tried, _)| *tried == word) {
+        return Some(not_a_command(meant));
+    }
     let cli = Cli::command();
     let mut names = cli.get_subcommands().map(clap::Command::get_name).chain(UNSUPPORTED.iter().copied());
     let slips = |name: &str| if name.len() < 4 { 0 } else { 1 + usize::from(name.len() > 7) };
-    let near = names.find(|name| strsim::damerau_levenshtein(&word.to_lowercase(), name) <= slips(name))?;
-    Some(format!("`{word}` is not a command. Did you mean `omp {near}`? {as_prompt}"))
+    // One slip turns a short name into many real words, so it must have the same letters.
+    let letters = |text: &str| text.chars().collect::<BTreeSet<_>>();
+    let word = &word.to_lowercase();
+    let near = names.find(|name| {
+        strsim::damerau_levenshtein(word, name) <= slips(name).max(usize::from(letters(word) == letters(name)))
+    })?;
+    Some(not_a_command(&format!("omp {near}")))
 }
 
 /// Long flags that omp does not know are set aside for extensions, each with the word after it, which may be its value.
@@ -123,10 +146,14 @@ pub fn parse(mut argv: Vec<OsString>) -> Invocation {
     // A prompt needs only the flags, and building every subcommand takes time.
     let flags = RunArgs::augment_args(clap::Command::new("omp")).args_override_self(true);
     // `omp acp` takes every flag of a run, also after its name.
-    if argv.get(1).is_some_and(|word| word == "acp") {
-        argv[1] = "--mode=acp".into();
+    let is_launch = argv.get(1).is_some_and(|word| word == "launch");
+    match argv.get(1).and_then(|word| word.to_str()) {
+        Some("acp") => argv[1] = "--mode=acp".into(),
+        Some("-v") => argv[1] = "--version".into(),
+        Some("launch") => drop(argv.remove(1)),
+        _ => {}
     }
-    let word = first_word(&flags, &argv).filter(|word| word.len() < 30 && !word.contains(' '));
+    let word = first_word(&flags, &argv).filter(|word| !is_launch && word.len() < 30 && !word.contains(' '));
     if !word.is_some_and(|word| word == "help" || Command::has_subcommand(word)) {
         if let Some(refusal) = word.and_then(refusal) {
             exit::complain(&refusal);

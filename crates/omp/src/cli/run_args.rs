@@ -197,6 +197,24 @@ fn text_or_file(value: &str, base: &Path) -> Result<String> {
 }
 
 impl RunArgs {
+    /// Makes the paths that were typed in `base` hold in any folder.
+    pub fn anchor(&mut self, base: &Path) {
+        let lists = [&mut self.add_dir, &mut self.config, &mut self.extension, &mut self.plugin_dir];
+        for path in lists.into_iter().flatten().chain(&mut self.session_dir).filter(|path| !path.starts_with("~")) {
+            *path = base.join(&path);
+        }
+        let found =
+            |name: &str| Some(base.join(name)).filter(|path| path.is_file()).map(|path| path.display().to_string());
+        for session in self.resume.iter_mut().chain(&mut self.fork) {
+            *session = found(session).unwrap_or(std::mem::take(session));
+        }
+        for word in &mut self.messages {
+            if let Some(path) = word.strip_prefix('@').and_then(found) {
+                *word = format!("@{path}");
+            }
+        }
+    }
+
     pub fn options(&self) -> Result<Options> {
         let base = self.cwd.clone().unwrap_or_default();
         let prompt = |value: &Option<String>| value.as_deref().map(|value| text_or_file(value, &base)).transpose();

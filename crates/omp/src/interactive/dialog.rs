@@ -48,6 +48,7 @@ impl Choose {
         if select.multiple {
             picker = picker.multiple([]);
         }
+        picker.accepts_toggle = select.switches;
         picker.extra_hints = select.actions.iter().map(|(letter, name)| format!("{} {name}", alt(*letter))).collect();
         let actions = select.actions.iter().map(|(letter, _)| *letter).collect();
         let live = select.live.map(|live| (live, Instant::now() + LIVE_INTERVAL));

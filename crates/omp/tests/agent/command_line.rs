@@ -164,3 +164,30 @@ fn export_and_stats_look_in_the_session_folder_that_the_variable_names() {
     assert!(project.read("page.html").contains("QUESTION"));
     assert!(project.run(&["stats"]).stdout.contains("chat/main"));
 }
+
+#[test]
+fn words_that_people_try_as_commands_are_never_paid_for() {
+    let project = project();
+    for word in ["upgrade", "version", "sessions", "mpc", "acpp"] {
+        assert_eq!(project.try_run(&[word]).code, Some(2), "{word}");
+    }
+    assert!(project.run(&["-v"]).stdout.contains(env!("CARGO_PKG_VERSION")) && project.model.requests().is_empty());
+    project.run(&["launch", "upgrade"]);
+    assert_eq!(project.model.last().user(), "upgrade");
+}
+
+#[test]
+fn paths_typed_in_the_home_folder_hold_after_the_move_out_of_it() {
+    let project = project();
+    project.write(project.home.join("notes.md"), "THE-NOTES");
+    let done = project
+        .command(&["-p", "--session-dir", "kept", "@notes.md", "go"])
+        .current_dir(&project.home)
+        .output()
+        .unwrap();
+    assert!(
+        done.status.success()
+            && project.model.last().user().contains("THE-NOTES")
+            && project.home.join("kept").is_dir()
+    );
+}

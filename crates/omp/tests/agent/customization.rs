@@ -129,3 +129,12 @@ fn a_hooks_long_denial_still_denies() {
     assert!(project.results_of(&[], [bash("touch ran")])[0].contains("stopped this call"));
     assert!(!project.has("ran"));
 }
+
+#[test]
+fn a_skill_that_its_file_switches_off_is_not_offered() {
+    let project = project();
+    project.write(".omp/skills/off/SKILL.md", "---\ndescription: ABOUT-OFF\nenabled: false\n---\n");
+    project.write(".omp/skills/on/SKILL.md", "---\ndescription: ABOUT-ON\nenabled: true\n---\n");
+    project.run(&["-p", "go"]);
+    assert!(project.model.last().raw.contains("ABOUT-ON") && !project.model.last().raw.contains("ABOUT-OFF"));
+}

@@ -70,3 +70,17 @@ fn loop_sends_its_prompt_exactly_n_times_and_force_pins_one_request() {
         requests.iter().map(|request| request.body["tool_choice"]["function"]["name"].as_str()).collect();
     assert_eq!(forced, [None, None, None, Some("use_tool"), None]);
 }
+
+#[test]
+fn a_commands_first_argument_may_follow_a_colon() {
+    let project = project();
+    project.run(&["-p", "/force:write go"]);
+    assert!(project.model.requests()[0].raw.contains("tool_choice"));
+}
+
+#[test]
+fn a_loop_takes_a_unit_as_a_word_of_its_own() {
+    let project = project();
+    project.run(&["-p", "/loop 1 second again"]);
+    assert!(project.model.last().user().starts_with("again"));
+}

@@ -134,3 +134,13 @@ fn share_asks_and_then_hands_gh_a_masked_page() {
     let page = project.read(project.home.join("shared.html"));
     assert!(page.contains("VISIBLE __SECRET_") && !page.contains("k9Zq"));
 }
+
+#[test]
+fn a_write_after_a_resume_does_not_overwrite_what_changed_since_the_read() {
+    let project = project();
+    project.write("f", "old\n");
+    project.results_of(&[], [read("f")]);
+    project.write("f", "old\nmine\n");
+    assert!(project.results_of(&["-c"], [write("f", "new\n")]).pop().unwrap().contains("has changed since"));
+    assert_eq!(project.read("f"), "old\nmine\n");
+}

@@ -186,3 +186,29 @@ fn only_a_trusted_projects_agent_can_name_another_provider() {
         assert_eq!(omp.expect_type("response")["data"]["subagents"][0]["agentSource"], "project");
     }
 }
+
+#[test]
+fn an_isolated_childs_work_is_never_misplaced_or_dropped() {
+    let commit = "git add .; git -c user.name=a -c user.email=a@b commit -qm x";
+    let cases = [
+        ("sed -i 3s/0/CHILD/ f; sed -i 3s/0/USER/ $PARENT/f".to_owned(), "NOT be merged"),
+        (format!("git checkout -qb side; echo work > new; {commit}; git checkout -q -"), "another branch"),
+        ("mkdir dist; echo work > dist/report".to_owned(), "the ignored dist"),
+        (format!("git init -q nest; cd nest; echo work > new; {commit}"), "repository of its own"),
+        ("git stash -q; git checkout .; echo more >> f".to_owned(), "are merged."),
+    ];
+    for (script, verdict) in cases {
+        let project = project();
+        project.write("f", "a {\n  x\n  ret 0\n}\nb {\n  x\n  ret 0\n}\n");
+        project.shell("echo dist > .gitignore; git add .; git commit -qm start; sed -i 5s/b/MINE/ f");
+        let work = bash(&script.replace("$PARENT", project.dir.to_str().unwrap()));
+        cast(
+            &project,
+            vec![("main", vec![task(json!({ "isolated": true }))]), ("kid", vec![work, finish("ok".into())])],
+        );
+        project.run(&["-p", "ROLE-main"]);
+        let (report, file) = (last_of(&project, "main").results().remove(0), project.read("f"));
+        assert!(report.contains(verdict) && file.contains("MINE") && !file.contains("CHILD"), "{report}\n{file}");
+        assert_eq!(project.shell("ls ~/.omp/wt").is_empty(), verdict == "are merged.", "{report}");
+    }
+}
