@@ -10,10 +10,12 @@ use std::{
     process::{Command, Output, Stdio},
     time::Duration,
 };
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 /// How long a group has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_millis(300);
+
+const MAX_OUTPUT_BYTES: u64 = 512 << 20;
 
 /// Keeps the list of live groups and kills them when its input closes, which happens however omp ends, SIGKILL too.
 const WATCHDOG: &str = r#"groups=' '
@@ -159,6 +161,14 @@ impl Drop for Group {
     }
 }
 
+async fn read_all(pipe: impl AsyncRead + Unpin) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if pipe.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes).await? as u64 > MAX_OUTPUT_BYTES {
+        return Err(io::Error::other(format!("it printed more than {} MiB", MAX_OUTPUT_BYTES >> 20)));
+    }
+    Ok(bytes)
+}
+
 /// Runs a command to its end on `input`, and collects what it prints.
 pub async fn output(mut command: Command, input: &[u8], timeout: Duration) -> Result<Output> {
     let program = command.get_program().to_string_lossy().into_owned();
@@ -167,6 +177,11 @@ pub async fn output(mut command: Command, input: &[u8], timeout: Duration) -> Re
     let mut stdin = child.stdin.take().expect("stdin was piped");
     // A command may end without reading its input.
     let feed = async move { drop(stdin.write_all(input).await) };
+    let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).expect("both were piped");
+    let collect = async {
+        let (stdout, stderr) = tokio::try_join!(read_all(stdout), read_all(stderr))?;
+        io::Result::Ok(Output { status: child.wait().await?, stdout, stderr })
+    };
     // Most of these end at once, and are not worth starting the watchdog for.
     let expired = async {
         tokio::time::sleep(GRACE).await;
@@ -174,7 +189,7 @@ pub async fn output(mut command: Command, input: &[u8], timeout: Duration) -> Re
         tokio::time::sleep(timeout).await;
     };
     tokio::select! {
-        (_, output) = async { tokio::join!(feed, child.wait_with_output()) } => Ok(output?),
+        (_, output) = async { tokio::join!(feed, collect) } => output.with_context(|| format!("Cannot read from {program}")),
         () = expired => anyhow::bail!("{program} did not finish in {} s", timeout.as_secs()),
     }
 }

@@ -25,9 +25,13 @@ pub async fn answer(command: Command, timeout: Duration) -> Result<String> {
     Ok(text::decode(&stdout(command, &[], timeout).await?).trim().to_owned())
 }
 
-/// Makes `git` act on the repository of its own folder. Inside a git hook, these variables name the user's.
+/// Inside a git hook, these name the user's repository, whatever folder git runs in.
+pub const REPOSITORY_VARIABLES: [&str; 5] =
+    ["GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"];
+
+/// Makes `git` act on the repository of its own folder.
 pub fn in_own_repository(mut git: Command) -> Command {
-    for name in ["GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"] {
+    for name in REPOSITORY_VARIABLES {
         git.env_remove(name);
     }
     git

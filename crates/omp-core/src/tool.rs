@@ -144,8 +144,8 @@ pub trait ToolHost: Send + Sync {
 
     fn ui(&self) -> Arc<dyn Ui>;
 
-    /// The `details` of the tool's last successful result on the current branch.
-    fn last_details(&self, tool: &str) -> Option<Value>;
+    /// The task list on the current branch, as the `details` of the result that last changed it.
+    fn task_list(&self) -> Option<Value>;
 
     /// The last line that starts with `prefix` in the tool results that the model still has.
     fn last_result_line(&self, _prefix: &str) -> Option<String> {

@@ -17,7 +17,7 @@ mod write;
 
 pub use ask::ask_tool;
 pub use formats::{Grammars, Reader, TextView};
-pub use search::project_files;
+pub use search::{project_files, project_walker};
 pub use shell::{Capture, Shell, plain_text, timeout};
 
 /// What the built-in tools are made of, for file tools in other crates.

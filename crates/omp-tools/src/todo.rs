@@ -212,7 +212,7 @@ impl Tool for Todo {
 
     async fn run(&self, args: Value, context: &ToolContext) -> Result<ToolOutput> {
         let args = Args(&args);
-        let mut list = context.host.last_details("todo").as_ref().map(phases).unwrap_or_default();
+        let mut list = context.host.task_list().as_ref().map(phases).unwrap_or_default();
         let implied = if args.get(&["list"]).is_some() || list.is_empty() { "init" } else { "append" };
         let op = args.text(&["op"])?.or(args.get(&["list", "items"]).map(|_| implied)).unwrap_or("");
         apply(&mut list, op, args)?;

@@ -9,6 +9,9 @@ mod stream_rules;
 mod titles;
 pub(crate) mod undo;
 
+use omp_core::tool::{Access, Tier};
+use omp_guard::Script;
+
 pub use approvals::Approvals;
 pub use cache_watch::CacheWatch;
 pub use command_hooks::CommandHooks;
@@ -20,4 +23,10 @@ pub use undo::Undo;
 /// Why writing `path` needs the user's word, if it does. For tools that learn their paths only after the gate.
 pub fn why_protected(workspace: &omp_core::Workspace, path: &std::path::Path) -> Option<String> {
     protected::reason(workspace, path)
+}
+
+/// Whether a call is sure to change nothing.
+pub(crate) fn only_reads(access: &Access) -> bool {
+    let is_read_only = |(command, _): &(String, _)| Script::parse(command).is_ok_and(|script| script.is_read_only());
+    access.tier == Tier::Read || access.shell.as_ref().is_some_and(is_read_only)
 }

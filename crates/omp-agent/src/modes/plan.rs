@@ -7,10 +7,9 @@ use async_trait::async_trait;
 use omp_ai::Selected;
 use omp_core::{
     Level, Message,
-    tool::{Access, Tier},
+    tool::Access,
     ui::{Choice, Input, Select},
 };
-use omp_guard::Script;
 use omp_session::Body;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -103,8 +102,7 @@ impl Plan {
     }
 
     fn judge(&self, access: &Access) -> Result<()> {
-        let only_reads = |(command, _): &(String, _)| Script::parse(command).is_ok_and(|script| script.is_read_only());
-        if self.is_on() && access.tier != Tier::Read && !access.shell.as_ref().is_some_and(only_reads) {
+        if self.is_on() && !crate::features::only_reads(access) {
             bail!(
                 "Plan mode is on, and this call could change the project. Use calls that only read, then answer with your plan."
             );

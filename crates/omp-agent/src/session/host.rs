@@ -44,14 +44,8 @@ impl ToolHost for Session {
         Session::ui(self)
     }
 
-    fn last_details(&self, tool: &str) -> Option<Value> {
-        if tool == "todo" {
-            return self.todo();
-        }
-        self.messages().iter().rev().find_map(|message| match &**message {
-            Message::ToolResult(result) if result.tool_name == tool && !result.is_error => Some(result.details.clone()),
-            _ => None,
-        })
+    fn task_list(&self) -> Option<Value> {
+        self.todo()
     }
 
     fn last_result_line(&self, prefix: &str) -> Option<String> {

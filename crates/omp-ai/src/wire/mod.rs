@@ -21,6 +21,7 @@ use crate::{
     schema::wire_name,
 };
 use json::Json;
+use omp_core::json::string;
 use omp_core::{ThinkingLevel, ToolSpec, text};
 use serde::Deserialize;
 use serde_json::Value;
@@ -226,9 +227,6 @@ fn parse<'a, T: Deserialize<'a>>(data: &'a str) -> Result<T, Fault> {
 }
 
 /// A string field, or nothing.
-fn string(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
 
 fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or_default().min(1 << 40)

@@ -8,4 +8,4 @@ pub mod walk;
 
 pub use glob::Glob;
 pub use grep::Grep;
-pub use walk::project_files;
+pub use walk::{project_files, project_walker};

@@ -27,9 +27,14 @@ fn walker(root: &Path, filters: Filters) -> WalkBuilder {
     walker
 }
 
+/// Walks what `grep` and `glob` cover by default.
+pub fn project_walker(root: &Path) -> WalkBuilder {
+    walker(root, Filters { gitignore: true, hidden: true })
+}
+
 /// Up to `limit` of the files below `root` that are not ignored, relative to it and in order.
 pub fn project_files(root: &Path, limit: usize) -> Vec<String> {
-    let mut walker = walker(root, Filters { gitignore: true, hidden: true });
+    let mut walker = project_walker(root);
     walker.sort_by_file_name(|a, b| a.cmp(b));
     let files = walker.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
     files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.to_owned())).take(limit).collect()

@@ -135,6 +135,10 @@ impl Shell {
             }
             None => script.to_owned(),
         };
+        // An isolated subagent works in a clone.
+        if self.workspace.cwd != self.workspace.config.cwd {
+            env.splice(..0, omp_core::program::REPOSITORY_VARIABLES.map(|name| (name.to_owned(), None)));
+        }
         env.push((SCRIPT_VARIABLE.to_owned(), Some(script)));
         env.push(("PWD".to_owned(), Some(cwd.to_string_lossy().into_owned())));
         let args = ["-c", LAUNCHER, "bash"].map(str::to_owned).to_vec();

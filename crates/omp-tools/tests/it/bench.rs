@@ -36,7 +36,7 @@ impl ToolHost for Host {
         Arc::new(Headless)
     }
 
-    fn last_details(&self, _: &str) -> Option<Value> {
+    fn task_list(&self) -> Option<Value> {
         self.details.lock().clone()
     }
 

@@ -112,9 +112,7 @@ fn folder_entries(typed: &str, config: &Config) -> Vec<String> {
 
 /// Lists what git would not ignore, shallow paths first. It blocks.
 pub fn index_files(root: &Path) -> Vec<String> {
-    let mut walk = ignore::WalkBuilder::new(root);
-    walk.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
-    let paths = walk.build().flatten().skip(1).take(MAX_INDEXED).filter_map(|entry| {
+    let paths = omp_tools::project_walker(root).build().flatten().skip(1).take(MAX_INDEXED).filter_map(|entry| {
         let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
         Some((entry.depth(), format!("{}{slash}", entry.path().strip_prefix(root).ok()?.to_str()?)))
     });

@@ -164,7 +164,10 @@ fn isolation_leaves_alone_the_repository_that_a_git_hooks_variables_name() {
     project.set_env("GIT_DIR", project.dir.join(".git").to_str());
     cast(
         &project,
-        vec![("main", vec![task(json!({ "isolated": true }))]), ("kid", vec![write("new", "x"), finish("ok".into())])],
+        vec![
+            ("main", vec![task(json!({ "isolated": true }))]),
+            ("kid", vec![bash("echo x > new; git add new"), finish("ok".into())]),
+        ],
     );
     project.run(&["-p", "ROLE-main"]);
     assert_eq!(project.shell("git remote; git status --porcelain"), "origin\nM  f\n?? new\n");

@@ -4,14 +4,11 @@ mod commands;
 
 pub(crate) use commands::offer_to_follow;
 
-use super::approvals::at_place;
+use super::{approvals::at_place, only_reads};
 use crate::{Call, Hook, Prompt, Session};
 use anyhow::Result;
 use async_trait::async_trait;
-use omp_core::{
-    Level, ToolOutput, Workspace, id, text,
-    tool::{Access, Tier},
-};
+use omp_core::{Level, ToolOutput, Workspace, id, text, tool::Access};
 use omp_guard::Script;
 use omp_undo::{History, Origin, Recording, Step};
 use parking_lot::Mutex;
@@ -65,12 +62,6 @@ impl Changes {
     fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.0.iter().flat_map(|(_, step)| &step.paths)
     }
-}
-
-fn only_reads(access: &Access) -> bool {
-    let is_read_only =
-        |(command, _): &(String, PathBuf)| Script::parse(command).is_ok_and(|script| script.is_read_only());
-    access.tier == Tier::Read || access.shell.as_ref().is_some_and(is_read_only)
 }
 
 impl Undo {
