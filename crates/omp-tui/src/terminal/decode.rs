@@ -10,8 +10,12 @@ use crate::theme::Appearance;
 const ESC: u8 = 0x1b;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
-/// The silence after which an ESC is the Escape key, and an unmarked paste is over.
+/// The silence after which an unmarked paste is over.
 const SHORT_WAIT: Duration = Duration::from_millis(25);
+/// The silence after which an ESC is the Escape key.
+const ESCAPE_WAIT: Duration = Duration::from_millis(50);
+/// How late the rest of a sequence may come over a slow link and still not be taken for typing.
+const LATE_WAIT: Duration = Duration::from_millis(500);
 /// The silence after which the rest of a sequence or of a marked paste is given up on.
 const LONG_WAIT: Duration = Duration::from_secs(2);
 /// Nobody types this fast.
@@ -34,11 +38,19 @@ pub struct Decoder {
     ready: VecDeque<Input>,
     last_read: Option<Instant>,
     hurried: bool,
+    /// Whether the last read ended in an ESC that was given up on.
+    after_escape: bool,
     deadline: Option<Instant>,
 }
 
 impl Decoder {
     pub fn feed(&mut self, bytes: &[u8], now: Instant) {
+        let is_soon = self.last_read.is_some_and(|last| now - last < LATE_WAIT);
+        // Nobody types two of these in one read.
+        let is_rest = matches!(bytes, [b'[', b'0'..=b'9' | b'?' | b'A'..=b'H', ..] | [b']', b'0'..=b'9', ..]);
+        if std::mem::take(&mut self.after_escape) && is_soon && is_rest {
+            self.buffer.push(ESC);
+        }
         self.hurried = self.last_read.replace(now).is_some_and(|last| now - last < BURST_GAP);
         self.buffer.extend(bytes);
         self.decode(false);
@@ -51,6 +63,7 @@ impl Decoder {
 
     /// Takes what is buffered as complete.
     pub fn expire(&mut self) {
+        self.after_escape = self.buffer == [ESC];
         self.decode(true);
     }
 
@@ -169,7 +182,8 @@ fn escape(bytes: &[u8], complete: bool) -> Step {
         false => Step::Wait(LONG_WAIT),
     };
     match &bytes[1..] {
-        [] | [b'[' | b']' | b'O' | ESC] | [ESC, b'['] if !complete => Step::Wait(SHORT_WAIT),
+        [b'['] if !complete => Step::Wait(LATE_WAIT),
+        [] | [b']' | b'O' | b'P' | b'_' | ESC] | [ESC, b'['] if !complete => Step::Wait(ESCAPE_WAIT),
         // Some terminals send Alt+arrow as ESC and the arrow.
         [ESC, b'[', b'A'..=b'D', ..] => with_alt(escape(&bytes[1..], complete)),
         [] | [ESC, ..] => escape_key,
@@ -178,7 +192,9 @@ fn escape(bytes: &[u8], complete: bool) -> Step {
             Some(end) => Step::Took(end + 3, control_sequence(&String::from_utf8_lossy(&rest[..end]), rest[end])),
             None => unfinished(),
         },
-        [b']', rest @ ..] if rest.first().is_some_and(u8::is_ascii_digit) => {
+        // Replies to queries, which another program may have left behind.
+        [b']', b'0'..=b'9', ..] | [b'P', b'>' | b'!' | b'0' | b'1', ..] | [b'_', b'G', ..] => {
+            let rest = &bytes[2..];
             match rest.iter().position(|&byte| byte == 0x07 || byte == ESC).map(|end| rest.split_at(end)) {
                 Some((body, [0x07, ..])) => Step::Took(body.len() + 3, background(body)),
                 Some((body, [ESC, b'\\', ..])) => Step::Took(body.len() + 4, background(body)),

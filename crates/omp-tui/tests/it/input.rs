@@ -92,3 +92,13 @@ fn a_key_is_read_back_from_its_sequence() {
         }
     }
 }
+
+#[test]
+fn late_and_foreign_replies_type_nothing() {
+    assert_eq!(decode([&b"a\x1bP>|xterm(1)\x1b\\\x1b_Gi=1;OK\x1b\\b"[..]]), "a b");
+    let (mut decoder, now) = (Decoder::default(), Instant::now());
+    decoder.feed(b"\x1b", now);
+    decoder.expire();
+    decoder.feed(b"[D", now + Duration::from_millis(200));
+    assert_eq!(std::iter::from_fn(|| decoder.pop()).count(), 2);
+}
