@@ -7,6 +7,7 @@ pub mod document;
 mod edit;
 mod formats;
 pub mod image;
+mod missing;
 mod read;
 mod schemes;
 mod search;

@@ -6,6 +6,9 @@ use anyhow::{Context, Result, bail};
 const FORMS: &str = "Operations are `PUT 4.=6:`, `PUT <4:`, `PUT >4:` and `PUT >$:`, each followed by rows that start \
 with +, and `CUT 4.=6`, `MV path` and `REM`.";
 
+const SHAPE: &str = "`input` is the file's [path#TAG] line, as read or grep gave it, and then operations. This replaces \
+line 3:\n[a.py#1A2B]\nPUT 3.=3:\n+new text\nTo replace the whole file, use write.";
+
 pub struct Section {
     pub path: String,
     /// Only appending works without one.
@@ -59,8 +62,7 @@ pub fn parse(input: &str) -> Result<Vec<Section>> {
             sections.push(Section { path: path.to_owned(), tag, operations: Vec::new(), move_to: None, remove: false });
             continue;
         }
-        let section =
-            sections.last_mut().context("Start with the [path#TAG] line that read or grep gave for the file.")?;
+        let section = sections.last_mut().context(SHAPE)?;
         let quoted = || format!("Line {} of the input, `{}`", index + 1, omp_core::text::one_line(line, 60));
         section.add(line, blanks_before).with_context(quoted)?;
     }
@@ -68,7 +70,7 @@ pub fn parse(input: &str) -> Result<Vec<Section>> {
         section.check()?;
     }
     if sections.is_empty() {
-        bail!("The input has no [path#TAG] section.");
+        bail!(SHAPE);
     }
     Ok(sections)
 }

@@ -44,7 +44,7 @@ fn bytes_of(document: &Option<Arc<Document>>) -> Option<&[u8]> {
 
 impl Draft {
     pub fn document(&self) -> Result<Arc<Document>> {
-        let missing = || format!("{} does not exist. Check the path, or create it with write.", self.shown);
+        let missing = || crate::missing::describe(&self.shown, &self.path, "Check the path, or create it with write.");
         self.current.clone().with_context(missing)
     }
 

@@ -165,7 +165,7 @@ impl Read {
                 let lines = text::count(text::line_count(&text), "line");
                 bail!("`:{suffix}` is no range of lines, such as :50-80 or :50. {file} has {lines}.");
             }
-            bail!("{} does not exist. Find it with glob, or read its folder.", page.name);
+            bail!(crate::missing::describe(&page.name, path, "Find it with glob, or read its folder."));
         };
         if image::is_image(&bytes) {
             return spawn_blocking(move || picture(&page.name, bytes, sees_images)).await?;

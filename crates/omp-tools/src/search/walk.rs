@@ -139,7 +139,8 @@ impl Scope {
             }
         }
         if scope.roots.is_empty() {
-            bail!("{paths} does not exist. Give a file, folder or glob; separate several with `;`.");
+            let advice = "Give a file, folder or glob; separate several with `;`.";
+            bail!(crate::missing::describe(paths, &workspace.resolve(paths), advice));
         }
         Ok(scope)
     }

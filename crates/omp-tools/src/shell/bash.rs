@@ -206,7 +206,7 @@ impl Tool for Bash {
             let id = shell.jobs.adopt(command, survivors, output.fresh());
             result.details["jobId"] = id.into();
             if is_certain {
-                result.add_note(&format!("Processes that it started still run, as job {id} of the jobs tool."));
+                result.add_note(&format!("Processes that it started still run, as job {id} of the jobs tool. They end with omp; `setsid -f` starts one that outlives it."));
             }
         }
         if ending == Ending::Exited(127) && command.contains("apply_patch") {

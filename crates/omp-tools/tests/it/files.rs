@@ -87,3 +87,13 @@ async fn a_bad_range_is_not_blamed_on_the_file() {
     bench.put("a", "1\n2\n");
     assert!(bench.call("read", json!({"path": "a:-15"})).await.unwrap_err().contains("a has 2 lines"));
 }
+
+#[tokio::test]
+async fn a_misspelt_name_gets_the_right_one() {
+    let bench = Bench::new();
+    bench.put("data/prices.csv", "1\n");
+    for tool in ["read", "glob"] {
+        let error = bench.call(tool, json!({"path": "data/price.csv"})).await.unwrap_err();
+        assert!(error.ends_with("but data/prices.csv does."), "{error}");
+    }
+}

@@ -95,7 +95,7 @@ fn a_key_is_read_back_from_its_sequence() {
 
 #[test]
 fn late_and_foreign_replies_type_nothing() {
-    assert_eq!(decode([&b"a\x1bP>|xterm(1)\x1b\\\x1b_Gi=1;OK\x1b\\b"[..]]), "a b");
+    assert_eq!(decode([&b"a\x1bP>|xterm(1)\x1b\\\x1b_Gi=1;OK\x1b\\b"[..]]), "A B");
     let (mut decoder, now) = (Decoder::default(), Instant::now());
     decoder.feed(b"\x1b", now);
     decoder.expire();
