@@ -20,13 +20,14 @@ pub fn encoding_of(bytes: &[u8], complete: bool) -> (&'static Encoding, usize) {
 
 /// The detector rules UTF-8 out at the first bad byte, and would then garble all of the good characters.
 fn is_damaged_utf8(bytes: &[u8]) -> bool {
-    let (mut good, mut bad, mut is_letter) = (0, 0, false);
+    let (mut good, mut bad, mut is_usual) = (0, 0, false);
     for chunk in bytes.utf8_chunks() {
         good += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
         bad += chunk.invalid().len().min(1);
-        is_letter |= chunk.invalid().first().is_some_and(|byte| *byte >= 0xA0);
+        // The letters, quotes, dashes and euro sign of Windows-1252.
+        is_usual |= matches!(chunk.invalid(), [0x80 | 0x85 | 0x91..=0x97 | 0xA0..=0xFF, ..]);
     }
-    good >= 2 * bad || (bad == 1 && (good > 0 || !is_letter))
+    good >= 2 * bad || (bad == 1 && (good > 0 || !is_usual))
 }
 
 /// The text in `bytes`, without its BOM.

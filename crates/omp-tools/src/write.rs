@@ -47,7 +47,9 @@ impl Write {
         }
         let index = plan.open(target).await?;
         // A copy of another file's listing.
-        if numbered_row(content).is_some() && self.snapshots.any_version(|text| repeats_numbered(content, text)) {
+        let is_numbered =
+            content.lines().map(numbered_row).take(3).map(|row| row.map(|row| row.0)).eq([1, 2, 3].map(Some));
+        if is_numbered && self.snapshots.any_version(|text| repeats_numbered(content, text)) {
             bail!(IS_LISTING);
         }
         plan.ensure_fresh(index)?;
@@ -58,6 +60,14 @@ impl Write {
                 Err(_) if !content.contains(char::REPLACEMENT_CHARACTER) => {
                     plan.notes.push("The file's old encoding cannot hold this text, so it is now in UTF-8.".to_owned());
                     fresh()
+                }
+                // The same text again can only be meant to shed that form.
+                Ok(same) if same.bytes == old.bytes && !content.contains(char::REPLACEMENT_CHARACTER) => fresh(),
+                Ok(kept) if kept.bytes != content.as_bytes() => {
+                    let note =
+                        "The file keeps its BOM, encoding and CRLF line ends. To shed them, write the same text again.";
+                    plan.notes.push(note.to_owned());
+                    kept
                 }
                 rewritten => rewritten?,
             },

@@ -25,7 +25,7 @@ pub struct Recording {
     journal: Journal,
     /// Why the workspace cannot be scanned, so that later commands do not try again.
     refusal: Option<String>,
-    /// Commands that have not been seen to end, with all that they started.
+    /// Calls that have not been seen to end, with all that they started.
     running: usize,
 }
 
@@ -43,6 +43,7 @@ impl Recording {
 
     /// Keeps the files that a tool is about to write or delete, wherever they are.
     pub fn before_write(&mut self, paths: &[PathBuf]) -> Result<()> {
+        self.begin_work();
         for path in self.touched_by(paths) {
             let missing = path.ancestors().skip(1).take_while(|folder| folder.symlink_metadata().is_err());
             for folder in missing {
@@ -61,6 +62,7 @@ impl Recording {
 
     /// Notes what the tool left, so that undo can tell it from the user's later edits.
     pub fn after_write(&mut self, paths: &[PathBuf]) -> Result<()> {
+        self.end_work();
         for path in self.touched_by(paths) {
             for place in path.ancestors() {
                 if self.journal.named.get(place).is_some_and(|named| named.after.is_none()) {
@@ -75,10 +77,7 @@ impl Recording {
     /// Call before every command that may change files, with what it is known to delete. The first call scans the
     /// workspace.
     pub fn before_command(&mut self, deleted: &[PathBuf]) -> Result<()> {
-        self.running += 1;
-        if let Some(pause) = self.journal.pauses.last_mut() {
-            pause.end = pause.end.min(id::now_ms());
-        }
+        self.begin_work();
         if self.journal.named.values().any(|named| named.after.is_some()) {
             self.note(Record::Command)?;
         }
@@ -98,10 +97,17 @@ impl Recording {
         uncovered.into_iter().try_for_each(|path| self.keep(path))
     }
 
+    fn begin_work(&mut self) {
+        self.running += 1;
+        if let Some(pause) = self.journal.pauses.last_mut() {
+            pause.end = pause.end.min(id::now_ms());
+        }
+    }
+
     /// Call when a command has ended and left nothing running: what changes from then on is somebody else's work.
-    pub fn after_command(&mut self) {
+    pub fn end_work(&mut self) {
         self.running = self.running.saturating_sub(1);
-        if self.running == 0 {
+        if self.running == 0 && self.journal.scan.is_some() {
             self.journal.pauses.push(id::now_ms()..i64::MAX);
         }
     }

@@ -74,11 +74,12 @@ fn suggestions_generalise_only_what_is_safe_and_cover_their_line() {
 
 #[test]
 fn a_deny_holds_however_the_options_are_spelt() {
-    let rules = [("rm -rf *", Deny), ("git commit*", Deny), ("git push --force*", Deny)];
+    let rules = [("rm -rf *", Deny), ("git commit*", Deny), ("git push --force*", Deny), ("git -c *", Deny)];
     let denied = "rm -fr d\nrm -f -R d\nrm -rfv d\nrm d --recursive --force\ngit -C . commit -m x\ngit push origin -f";
     assert_all(denied, |line| policy(line, &rules) == Some(Deny));
-    assert_all("rm -f d\nrm d\ngit -C commit status\ngit push origin\ngit log -f\nbash build.sh", |line| {
-        policy(line, &rules).is_none()
-    });
+    assert_all(
+        "rm -f d\nrm d\ngit -C commit status\ngit push origin\ngit switch -c topic\ngit log -f\nbash build.sh",
+        |line| policy(line, &rules).is_none(),
+    );
     assert_eq!(policy("echo 'rm -rf d' | bash", &rules), Some(Prompt));
 }

@@ -2,15 +2,17 @@
 
 use super::{
     block,
-    loose::{Folded, indented, missing_indentation, plain},
+    loose::{Folded, indented, missing_indentation, plain, starts_alike},
     replace::hint,
 };
 use crate::document::LineEdit;
 use anyhow::{Result, bail, ensure};
-use std::path::Path;
+use std::{cell::OnceCell, ops::Range, path::Path};
 
 /// Of hunks that cannot be placed.
 const MAX_REPORTED: usize = 4;
+/// A hunk with this many old lines says where it belongs, even if its scope names nothing.
+const TELLING_ROWS: usize = 3;
 
 #[derive(Default)]
 pub struct Hunk {
@@ -43,18 +45,20 @@ struct File<'a> {
 }
 
 impl File<'_> {
-    /// The lines that a scope names: those that are it, or else those that hold it or its name.
+    /// The lines that a scope names: those that are it, or else hold it, or else the only one that holds its name.
     fn scope_lines(&self, scope: &str) -> Vec<usize> {
+        let matching = |test: &dyn Fn(&str) -> bool| -> Vec<_> {
+            (0..self.lines.len()).filter(|&at| test(self.lines[at])).collect()
+        };
         let name = scope.split_inclusive('(').next().unwrap_or(scope);
-        let tests: [&dyn Fn(&str) -> bool; 3] =
-            [&|line| line.trim() == scope, &|line| line.contains(scope), &|line| line.contains(name)];
-        let mut found =
-            tests.iter().map(|test| (0..self.lines.len()).filter(|&at| test(self.lines[at])).collect::<Vec<_>>());
-        found.find(|lines| !lines.is_empty()).unwrap_or_default()
+        (Some(matching(&|line| line.trim() == scope)).filter(|lines| !lines.is_empty()))
+            .or_else(|| Some(matching(&|line| line.contains(scope))).filter(|lines| !lines.is_empty()))
+            .or_else(|| Some(matching(&|line| line.contains(name))).filter(|lines| lines.len() == 1))
+            .unwrap_or_default()
     }
 
-    fn holds(&self, opener: usize, line: usize) -> bool {
-        opener <= line && block::end(self.path, &self.lines, opener).is_some_and(|end| line < end)
+    fn block(&self, opener: usize) -> Range<usize> {
+        opener..block::end(self.path, &self.lines, opener).unwrap_or(opener)
     }
 
     /// The line at which a hunk starts. Earlier hunks reach up to `done`.
@@ -68,11 +72,12 @@ impl File<'_> {
             scope_line = candidates.iter().find(|&&at| at >= from).or(around).copied().or(scope_line);
         }
         let old: Vec<&str> = hunk.rows.iter().filter(|(sign, _)| *sign != '+').map(|(_, row)| row.as_str()).collect();
+        if let Some((scope, _)) = hunk.scopes.iter().zip(&scopes).find(|(_, lines)| lines.is_empty()) {
+            ensure!(old.len() >= TELLING_ROWS, "no line has `{scope}`.");
+        }
         if old.is_empty() {
-            if let Some((scope, _)) = hunk.scopes.iter().zip(&scopes).find(|(_, lines)| lines.is_empty()) {
-                bail!("no line has `{scope}`.");
-            }
-            return Ok(scope_line.filter(|_| !hunk.at_end).map_or(self.lines.len(), |line| (line + 1).max(done)));
+            let below = |line: usize| if self.block(line).contains(&done) { done.max(line + 1) } else { line + 1 };
+            return Ok(scope_line.filter(|_| !hunk.at_end).map_or(self.lines.len(), below));
         }
         let from = if hunk.at_end { self.lines.len().saturating_sub(old.len()) } else { scope_line.unwrap_or(0) };
         let (mut found, mut is_scoped) = (
@@ -83,8 +88,12 @@ impl File<'_> {
         if found.is_empty() {
             (found, is_scoped) = (places(&self.lines, &old, from), false);
         }
-        let is_in_scopes =
-            |line: usize| scopes.iter().all(|lines| lines.iter().any(|&opener| self.holds(opener, line)));
+        let blocks: OnceCell<Vec<Vec<_>>> = OnceCell::new();
+        let is_in_scopes = |line: usize| {
+            let blocks = blocks
+                .get_or_init(|| scopes.iter().map(|lines| lines.iter().map(|&at| self.block(at)).collect()).collect());
+            blocks.iter().all(|blocks| blocks.iter().any(|block| block.contains(&line)))
+        };
         let Some((first, others)) = found.split_first() else {
             bail!("not found. {}", hint(self.text, &old.join("\n")))
         };
@@ -102,7 +111,9 @@ impl File<'_> {
     fn replacement(&self, at: usize, run: &[(char, String)]) -> Vec<String> {
         let signed = |wanted| run.iter().filter(move |(sign, _)| *sign == wanted).map(|(_, row)| row.as_str());
         let removed = &self.lines[at..at + signed('-').count()];
-        let by = missing_indentation(removed.iter().copied().zip(signed('-'))).unwrap_or_default();
+        let by = missing_indentation(removed.iter().copied().zip(signed('-')))
+            .filter(|_| starts_alike(signed('-'), signed('+')))
+            .unwrap_or_default();
         let added = signed('+').map(|row| indented(row, by));
         if removed.len() != signed('+').count() {
             return added.collect();

@@ -100,6 +100,12 @@ pub fn missing_indentation<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) 
     missing.all(|other| other == Some(first)).then_some(first)
 }
 
+/// Whether new lines start no deeper than the old ones, so that they lack the same indentation.
+pub fn starts_alike<'a>(mut old: impl Iterator<Item = &'a str>, mut new: impl Iterator<Item = &'a str>) -> bool {
+    let depth = |line: Option<&str>| line.map_or(0, |line| indentation(line).len());
+    depth(new.find(|line| !line.trim().is_empty())) <= depth(old.find(|line| !line.trim().is_empty()))
+}
+
 pub fn indented(line: &str, by: &str) -> String {
     if line.trim().is_empty() { line.to_owned() } else { format!("{by}{line}") }
 }

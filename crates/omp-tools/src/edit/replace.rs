@@ -1,7 +1,7 @@
 //! The replace format: old text for new.
 
 use super::{
-    loose::{Folded, indented, missing_indentation},
+    loose::{Folded, indented, missing_indentation, starts_alike},
     plan::{Plan, numbered},
 };
 use crate::{
@@ -117,7 +117,8 @@ fn with_file_indentation(text: &str, replacement: &Replacement) -> Option<Replac
     let mut places =
         lines.windows(wanted.len().max(1)).filter(|it| it.iter().zip(&wanted).all(|(a, b)| a.trim() == b.trim()));
     let place = places.next().filter(|_| places.next().is_none())?;
-    let by = missing_indentation(place.iter().copied().zip(wanted.iter().copied())).filter(|by| !by.is_empty())?;
+    let by = missing_indentation(place.iter().copied().zip(wanted.iter().copied()))
+        .filter(|by| !by.is_empty() && starts_alike(replacement.old.lines(), replacement.new.lines()))?;
     let indent = |text: &str| text.split_inclusive('\n').map(|line| indented(line, by)).collect();
     Some(Replacement {
         path: replacement.path.clone(),

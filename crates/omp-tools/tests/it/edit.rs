@@ -125,7 +125,7 @@ async fn a_patch_is_taken_if_it_has_one_meaning_and_only_then() {
         patched(file, "@@ class A:\n@@ def run(self):\n-x = 1\n+x = 2").await.unwrap(),
         file.replacen("= 1", "= 2", 1)
     );
-    let out_of_order = "@@ def gone():\n-    say(\"hi\", 1)\n+    say(\"hi\", 2)\n@@\n-class A:\n+class C:";
+    let out_of_order = "@@\n-    say(\"hi\", 1)\n+    say(\"hi\", 2)\n@@\n-class A:\n+class C:";
     assert_eq!(patched(file, out_of_order).await.unwrap(), file.replace(", 1)", ", 2)").replace("A:", "C:"));
     let faults = patched(file, "@@\n-class  Z:\n+\n@@\n-x=1\n-say(“hi”,1)\n+").await.unwrap_err();
     assert!(faults.contains("hunk 1") && faults.contains("6:    x = 1"), "{faults}");
@@ -140,4 +140,16 @@ async fn hashline_shows_what_it_removed_and_appends_without_a_tag() {
     assert!(bench.edit("[a]\nCUT 1.=1".into()).await.unwrap_err().contains(&bench.header("a").await));
     bench.edit("[a]\nPUT >$:\n+f".into()).await.unwrap();
     assert_eq!(bench.bytes("a"), b"x\ne\nf\n");
+}
+
+#[tokio::test]
+async fn generosity_never_changes_what_was_meant() {
+    let file = "def f():\n    x = 1\ndef g():\n    y = 1\n";
+    assert_eq!(patched(file, "@@\n-x = 1\n+    x = 2").await.unwrap(), file.replace("x = 1", "x = 2"));
+    assert!(patched(file, "@@ def other():\n-    x = 1\n+    x = 2").await.unwrap_err().contains("no line has"));
+    let inserted = patched(file, "@@\n-    y = 1\n+    y = 2\n@@ def f():\n+    first()").await.unwrap();
+    assert_eq!(inserted, "def f():\n    first()\n    x = 1\ndef g():\n    y = 2\n");
+    assert!(replaced("  a\n  b\n", "a\nb", "  c\n  d").await.is_err());
+    assert_eq!(replaced(b"it\x92s ok\n", "it’s", "it’ll be").await.unwrap(), b"it\x92ll be ok\n");
+    assert_eq!(after("write", b"\xef\xbb\xbfa\r\n", json!({"content": "a\n"})).await.unwrap(), b"a\n");
 }

@@ -73,3 +73,17 @@ fn an_ignored_folder_that_a_command_deletes_by_name_comes_back() {
     project.run(&["undo"]);
     assert_eq!(project.read("data/raw/1.csv"), "the only copy");
 }
+
+#[test]
+fn files_that_a_tool_wrote_between_commands_are_the_agents_wherever_they_are_moved() {
+    let project = project();
+    project.model.script([bash("touch first"), write("src/new", "x")]);
+    project.model.then(|_| {
+        // Past the slack that is allowed for the disk's clock.
+        std::thread::sleep(std::time::Duration::from_millis(80));
+        bash("mv src lib")
+    });
+    project.run(&["-p", "go"]);
+    project.run(&["undo"]);
+    assert!(!project.has("lib") && !project.has("src"));
+}

@@ -64,6 +64,14 @@ impl Changes {
     }
 }
 
+/// Only of a shell can that be known, and not where it may have handed work to another session or a daemon.
+fn left_nothing_running(access: &Access, output: &ToolOutput) -> bool {
+    const DETACHING: [&str; 6] = ["setsid", "tmux", "screen", "docker", "podman", "systemd-run"];
+    let is_attached = |(command, _): &(String, _)| !DETACHING.iter().any(|program| command.contains(program));
+    let has_ended = output.details["exitCode"].is_number() && output.details["jobId"].is_null();
+    has_ended && access.shell.as_ref().is_some_and(is_attached) && !only_reads(access)
+}
+
 impl Undo {
     pub fn new(workspace: Arc<Workspace>) -> Self {
         Self { workspace, histories: OnceLock::new(), recorder: Arc::default(), undone: Mutex::default() }
@@ -206,14 +214,9 @@ impl Hook for Undo {
                 recorder.recordings.first_mut().map_or(Ok(()), |it| it.after_write(&writes))
             })
             .await;
-        } else if access.shell.is_some()
-            && !only_reads(access)
-            && output.details["exitCode"].is_number()
-            && output.details["jobId"].is_null()
-        {
-            // Only of a shell is it known that it leaves nothing running.
+        } else if left_nothing_running(access, output) {
             let ended = |recorder: &mut Recorder| {
-                recorder.recordings.iter_mut().for_each(Recording::after_command);
+                recorder.recordings.iter_mut().for_each(Recording::end_work);
                 Ok(())
             };
             self.record(session, Cost::NamedFiles, ended).await;
