@@ -144,9 +144,10 @@ pub fn unified_diff(before: &str, after: &str) -> String {
     let common_end = &old[old.len() - same_end..];
     let spared = memchr::memchr_iter(b'\n', common_end).nth(CONTEXT).map_or(0, |at| same_end - at - 1);
     let skipped = memchr::memchr_iter(b'\n', &old[..start]).count();
-    let diff = similar::TextDiff::configure()
-        .timeout(Duration::from_millis(500))
-        .diff_lines(&before[start..old.len() - spared], &after[start..new.len() - spared]);
+    // `diff_lines` would end a line at a lone CR too, and so number the lines unlike `read` and git.
+    let [old, new] = [&before[start..old.len() - spared], &after[start..new.len() - spared]]
+        .map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let diff = similar::TextDiff::configure().timeout(Duration::from_millis(500)).diff_slices(&old, &new);
     let mut hunks = String::new();
     for group in diff.grouped_ops(CONTEXT) {
         let (Some(first), Some(last)) = (group.first(), group.last()) else { continue };

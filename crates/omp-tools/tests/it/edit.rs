@@ -153,3 +153,11 @@ async fn generosity_never_changes_what_was_meant() {
     assert_eq!(replaced(b"it\x92s ok\n", "it’s", "it’ll be").await.unwrap(), b"it\x92ll be ok\n");
     assert_eq!(after("write", b"\xef\xbb\xbfa\r\n", json!({"content": "a\n"})).await.unwrap(), b"a\n");
 }
+
+#[tokio::test]
+async fn a_lone_carriage_return_does_not_shift_the_new_numbers() {
+    let bench = Bench::new();
+    bench.put("a", "1%\r2%\nold\n");
+    let result = bench.call("edit", json!({"path": "a", "old_string": "old", "new_string": "new"})).await.unwrap();
+    assert!(result.ends_with("\n2:new"), "{result}");
+}
