@@ -85,7 +85,11 @@ impl Command {
         else {
             return false;
         };
-        let given = if self.name() == "git" { git::without_global_options(self.arguments()) } else { self.arguments() };
+        let given = match self.name() {
+            "git" if git::without_global_options(wanted).len() < wanted.len() => return false,
+            "git" => git::without_global_options(self.arguments()),
+            _ => self.arguments(),
+        };
         let (wanted, given) = (Arguments::new(wanted, ""), Arguments::new(given, ""));
         let is_given = |option: &str| match option.trim_end_matches('*') {
             "--recursive" => given.has("rR", "recursive"),

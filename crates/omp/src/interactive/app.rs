@@ -23,6 +23,8 @@ use tokio_util::sync::CancellationToken;
 
 /// Frames for the session's events are at least this far apart. Keys are answered at once.
 const FRAME_GAP: Duration = Duration::from_millis(33);
+/// Between two returns of free memory to the system while the user types.
+const RELEASE_GAP: Duration = Duration::from_millis(500);
 /// How long rows stay out of the scrollback while the terminal's background, and so the theme, is unknown.
 const BACKGROUND_PATIENCE: Duration = Duration::from_millis(300);
 
@@ -63,6 +65,7 @@ pub struct App {
     pub ended: Option<Result<()>>,
     frame_due: Option<Instant>,
     last_frame: Instant,
+    last_release: Instant,
     /// After a resize nothing is drawn until this time, when the size is read.
     resize_settles: Option<Instant>,
     reported: Vec<String>,
@@ -98,6 +101,7 @@ impl App {
             ended: None,
             frame_due: Some(Instant::now()),
             last_frame: Instant::now(),
+            last_release: Instant::now(),
             resize_settles: None,
             reported: Vec::new(),
             agent,
@@ -169,7 +173,12 @@ impl App {
                 self.reported.push(warning);
             }
         }
+        let was_busy = self.activity.since.is_some();
         self.draw();
+        if self.activity.since.is_none() && (was_busy || self.last_release.elapsed() > RELEASE_GAP) {
+            omp_core::process::release_free_memory();
+            self.last_release = Instant::now();
+        }
     }
 
     fn apply_resize(&mut self) {
