@@ -2,6 +2,7 @@
 
 mod glob;
 mod grep;
+mod listing;
 mod pattern;
 mod sketch;
 pub mod walk;

@@ -8,6 +8,7 @@ use std::{
     ffi::{OsStr, OsString},
     fs::File,
     io::{self, Read},
+    os::unix::ffi::OsStrExt,
     path::Path,
     sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     time::{Duration, SystemTime},
@@ -33,12 +34,17 @@ struct Sketch {
 }
 
 /// The change time is the kernel's own: no program can set it back.
-type Stamp = (u64, i64, i64);
+pub type Stamp = (u64, i64, i64);
 type FileId = (u64, u64);
 
 #[allow(clippy::unnecessary_cast, reason = "the types differ between platforms")]
-fn identify(stat: &Stat) -> (FileId, Stamp) {
+pub fn identify(stat: &Stat) -> (FileId, Stamp) {
     ((stat.st_dev as u64, stat.st_ino as u64), (stat.st_size as u64, stat.st_ctime as i64, stat.st_ctime_nsec as i64))
+}
+
+pub fn is_settled((_, changed, _): Stamp, now: SystemTime) -> bool {
+    let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(changed.unsigned_abs());
+    now.duration_since(changed).is_ok_and(|age| age > SETTLING_TIME)
 }
 
 /// The folder that a walk is in, held open so that the kernel need not follow each file's whole path.
@@ -47,8 +53,10 @@ pub struct OpenFolder(Option<(OsString, File)>);
 
 impl OpenFolder {
     fn around<'a>(&mut self, path: &'a Path) -> io::Result<(&File, &'a OsStr)> {
-        let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
-        let open = match self.0.take().filter(|(open, _)| open == folder.as_os_str()) {
+        let path = path.as_os_str().as_bytes();
+        let (folder, name) = path.split_at(memchr::memrchr(b'/', path).ok_or(io::ErrorKind::InvalidInput)? + 1);
+        let (folder, name) = (OsStr::from_bytes(folder), OsStr::from_bytes(name));
+        let open = match self.0.take().filter(|(open, _)| open == folder) {
             Some(open) => open,
             None => (folder.into(), File::open(folder)?),
         };
@@ -111,11 +119,12 @@ impl Sketches {
         }
         let mut file = open()?;
         let stat = rustix::fs::fstat(&file)?;
-        let (id, stamp @ (size, changed, _)) = identify(&stat);
-        let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(changed.unsigned_abs());
-        let is_settled = changed.elapsed().is_ok_and(|age| age > SETTLING_TIME);
+        let (id, stamp @ (size, ..)) = identify(&stat);
         // Files that the kernel makes up as they are read have no blocks, and change under one stamp.
-        if !is_settled || stat.st_blocks == 0 || self.kept_bytes.load(Relaxed) > MAX_KEPT_BYTES {
+        if !is_settled(stamp, SystemTime::now())
+            || stat.st_blocks == 0
+            || self.kept_bytes.load(Relaxed) > MAX_KEPT_BYTES
+        {
             return search(&mut file);
         }
         let slots = (size / 2).clamp(512, MAX_SKETCH_BITS).next_power_of_two() as usize;

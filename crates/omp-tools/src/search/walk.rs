@@ -1,5 +1,6 @@
 //! The files that a search covers.
 
+use super::listing::Listing;
 use crate::{read::Selector, schemes};
 use anyhow::{Context, Result, bail};
 use globset::{GlobBuilder, GlobMatcher};
@@ -7,14 +8,19 @@ use ignore::{WalkBuilder, WalkState};
 use omp_core::{Workspace, resource::Resource};
 use parking_lot::Mutex;
 use std::{
+    fs::FileType,
     io::Write,
     path::{Path, PathBuf},
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 use tokio_util::sync::CancellationToken;
 
+const MAX_THREADS: usize = 12;
+/// The entries of a kept listing that a thread takes at a time.
+const BATCH: usize = 256;
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Filters {
     pub gitignore: bool,
     pub hidden: bool,
@@ -80,6 +86,48 @@ impl Root {
         let depth = (!anywhere && !pattern.contains("**")).then(|| pattern.split('/').count());
         let path = if base.is_empty() { workspace.cwd.clone() } else { workspace.resolve(base) };
         Ok(Self { glob: Some(compile_glob(pattern, anywhere)?), depth, ..Self::new(path) })
+    }
+
+    /// Shows each entry below the root to one of the visitors, of which each thread gets its own.
+    fn visit<Visitor>(&self, filters: Filters, cancel: &CancellationToken, new_visitor: impl Fn() -> Visitor)
+    where
+        Visitor: FnMut(&Path, FileType) + Send,
+    {
+        let is_whole = self.depth.is_none();
+        if let Some(listing) = is_whole.then(|| Listing::current(&self.path, filters)).flatten() {
+            let batches = Mutex::new(listing.entries.chunks(BATCH));
+            let next = || batches.lock().next().filter(|_| !cancel.is_cancelled());
+            return std::thread::scope(|scope| {
+                for _ in 0..std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS) {
+                    let mut visitor = new_visitor();
+                    scope.spawn(move || {
+                        std::iter::from_fn(next).flatten().for_each(|(path, kind)| visitor(path, *kind))
+                    });
+                }
+            });
+        }
+        let (listing, has_failed) =
+            (is_whole.then(|| Listing::begin(&self.path, filters)).flatten(), AtomicBool::new(false));
+        walker(&self.path, filters).max_depth(self.depth).build_parallel().run(|| {
+            let (mut visitor, listing, has_failed) = (new_visitor(), &listing, &has_failed);
+            Box::new(move |entry: Result<ignore::DirEntry, ignore::Error>| {
+                if cancel.is_cancelled() {
+                    return WalkState::Quit;
+                }
+                let entry =
+                    entry.inspect_err(|_| has_failed.store(true, Relaxed)).ok().filter(|entry| entry.depth() > 0);
+                if let Some((kind, entry)) = entry.and_then(|entry| Some((entry.file_type()?, entry))) {
+                    visitor(entry.path(), kind);
+                    if let Some(listing) = listing {
+                        Listing::add(listing, entry.into_path(), kind);
+                    }
+                }
+                WalkState::Continue
+            })
+        });
+        if let Some(listing) = listing.filter(|_| !has_failed.into_inner() && !cancel.is_cancelled()) {
+            listing.into_inner().keep();
+        }
     }
 
     pub fn has_glob(&self) -> bool {
@@ -157,7 +205,7 @@ impl Scope {
         new_test: impl Fn() -> Test,
     ) -> Result<Vec<Found>>
     where
-        Test: FnMut(&Root, &Path, std::fs::FileType) -> bool + Send,
+        Test: FnMut(&Root, &Path, FileType) -> bool + Send,
     {
         let found = Mutex::new(Vec::new());
         for (index, root) in self.roots.iter().enumerate() {
@@ -168,23 +216,14 @@ impl Scope {
                 }
                 continue;
             }
-            walker(&root.path, filters).max_depth(root.depth).build_parallel().run(|| {
+            root.visit(filters, cancel, || {
                 let (mut test, found) = (new_test(), &found);
-                Box::new(move |entry: Result<ignore::DirEntry, ignore::Error>| {
-                    if cancel.is_cancelled() {
-                        return WalkState::Quit;
-                    }
-                    let Ok(entry) = entry else { return WalkState::Continue };
-                    let Some(kind) = entry.file_type().filter(|_| entry.depth() > 0) else {
-                        return WalkState::Continue;
-                    };
-                    let path = entry.path();
+                move |path: &Path, kind: FileType| {
                     let fits = |glob: &GlobMatcher| glob.is_match(path.strip_prefix(&root.path).unwrap_or(path));
                     if root.glob.as_ref().is_none_or(fits) && test(root, path, kind) {
                         found.lock().push(Found { path: path.to_owned(), root: index, is_dir: kind.is_dir() });
                     }
-                    WalkState::Continue
-                })
+                }
             });
         }
         if cancel.is_cancelled() {

@@ -45,3 +45,40 @@ async fn only_the_broken_alternative_is_taken_as_text() {
     let found = bench.call("grep", json!({"pattern": "^import|main("})).await.unwrap();
     assert!(found.contains("*1:import x\n*2:main(1)") && found.contains("`main(` is no valid regex"), "{found}");
 }
+
+#[tokio::test]
+async fn a_kept_listing_never_hides_a_change() {
+    let changes: [(&str, &str, &[&str]); 4] = [
+        ("deep/er/new", "needle", &["deep/er/new", "deep/hit"]),
+        ("deep/.gitignore", "nothing", &["deep/hit", "deep/ignored"]),
+        (".git/info/exclude", "hit", &[]),
+        ("deep/er/.ignore", "x", &["deep/hit"]),
+    ];
+    let benches = changes.map(|_| Bench::new());
+    for bench in &benches {
+        for (name, text) in [
+            ("deep/hit", "needle"),
+            ("deep/ignored", "needle"),
+            ("deep/.gitignore", "ignored"),
+            (".git/info/exclude", ""),
+            ("deep/er/0", ""),
+        ] {
+            bench.put(name, text);
+        }
+        (1..1000).for_each(|n| std::fs::write(bench.path(&format!("deep/er/{n}")), "").unwrap());
+    }
+    // Only what has been left alone for three seconds is remembered.
+    tokio::time::sleep(std::time::Duration::from_millis(3100)).await;
+    for (bench, (name, text, expected)) in benches.iter().zip(changes) {
+        let hits = async || {
+            let found = bench.call("grep", json!({"pattern": "needle"})).await.unwrap();
+            found
+                .lines()
+                .filter_map(|line| Some(line.strip_prefix('[')?.split_once('#')?.0.to_owned()))
+                .collect::<Vec<_>>()
+        };
+        assert_eq!([hits().await, hits().await], [["deep/hit"]; 2]);
+        std::fs::write(bench.path(name), text).unwrap();
+        assert_eq!(hits().await, expected, "{name}");
+    }
+}
