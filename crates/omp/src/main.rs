@@ -4,6 +4,7 @@ mod attachments;
 mod cli;
 mod commands;
 mod exit;
+mod heap;
 mod interactive;
 mod launch;
 mod print;
@@ -12,6 +13,7 @@ mod rpc;
 use cli::Invocation;
 
 fn main() {
+    heap::tune();
     let invocation = cli::parse(std::env::args_os().collect());
     // One thread serves a run: starting more would cost more than most runs take.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("the runtime starts");

@@ -176,7 +176,7 @@ impl App {
         let was_busy = self.activity.since.is_some();
         self.draw();
         if self.activity.since.is_none() && (was_busy || self.last_release.elapsed() > RELEASE_GAP) {
-            omp_core::process::release_free_memory();
+            crate::heap::release();
             self.last_release = Instant::now();
         }
     }
