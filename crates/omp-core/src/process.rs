@@ -234,12 +234,3 @@ pub async fn git_without_filters(dir: &std::path::Path) -> Result<Command> {
     }
     Ok(git)
 }
-
-/// Gives freed memory back to the system. glibc would keep the heap at its peak for as long as omp runs.
-pub fn release_free_memory() {
-    // SAFETY: it touches only memory that is free.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
