@@ -19,6 +19,8 @@ pub const FILES: &str = "files";
 
 /// How long after its start a server may hold up a request, so that a prompt sent at once still gets its tools.
 const HEAD_START: Duration = Duration::from_millis(1500);
+const READY_WITHIN: Duration = Duration::from_secs(30);
+const SILENT_WAIT: Duration = Duration::from_secs(3);
 const RETRY_AFTER_SECONDS: [u64; 3] = [2, 10, 60];
 /// A server that keeps announcing changes is read no more often than this.
 const RELIST_PAUSE: Duration = Duration::from_millis(200);
@@ -86,10 +88,13 @@ impl Mcp {
         server
     }
 
-    /// Waits until every server has connected or failed once.
-    pub async fn ready(&self, within: Duration) {
-        let deadline = Instant::now() + within;
+    /// Waits, for 30 seconds at most, until every server has connected or failed once.
+    pub async fn ready(&self) {
+        let deadline = Instant::now() + READY_WITHIN;
         for server in self.servers() {
+            if timeout_at(server.created + SILENT_WAIT, started(&server)).await.is_err() && Instant::now() < deadline {
+                warn(&server, &format!("is slow to start; waiting for up to {} seconds", READY_WITHIN.as_secs()));
+            }
             if timeout_at(deadline, started(&server)).await.is_err() {
                 warn(&server, "is still starting; its tools follow when it answers");
             }

@@ -17,7 +17,7 @@ use omp_core::{
 use omp_extensions::Extensions;
 use omp_mcp::Mcp;
 use omp_team::Team;
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 /// A session with omp's tools and features attached. It needs a Tokio runtime.
@@ -104,10 +104,8 @@ impl Agent {
     /// named, it first waits for the servers that bring tools.
     pub async fn ready(&self) -> Result<()> {
         self.start().await?;
-        match self.session.tool_choice() {
-            ToolChoice::Only(_) => self.mcp.ready(Duration::from_secs(30)).await,
-            _ if !self.session.ui().is_interactive() => self.mcp.ready(Duration::from_secs(5)).await,
-            _ => {}
+        if !self.session.ui().is_interactive() || matches!(self.session.tool_choice(), ToolChoice::Only(_)) {
+            self.mcp.ready().await;
         }
         let ToolChoice::Only(names) = self.session.tool_choice() else { return Ok(()) };
         let known: Vec<_> = self.session.all_tools().iter().map(|tool| tool.name().to_owned()).collect();
