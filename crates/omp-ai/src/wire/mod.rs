@@ -226,8 +226,6 @@ fn parse<'a, T: Deserialize<'a>>(data: &'a str) -> Result<T, Fault> {
     })
 }
 
-/// A string field, or nothing.
-
 fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or_default().min(1 << 40)
 }
