@@ -122,7 +122,7 @@ async fn a_patch_is_taken_if_it_has_one_meaning_and_only_then() {
     let file = "class A:\n  def run(self, a):\n    x = 1\nclass B:\n  def run(self, a):\n    x = 1\n    say(“hi”, 1)\n";
     assert!(patched(file, "@@ def run(self, a):\n-    x = 1\n+    x = 2").await.unwrap_err().contains("lines 3 and 6"));
     assert_eq!(
-        patched(file, "@@ class A:\n@@ def run(self):\n-x = 1\n+x = 2").await.unwrap(),
+        patched(file, "@@ class A:\n@@ def run(self, a):\n-x = 1\n+x = 2").await.unwrap(),
         file.replacen("= 1", "= 2", 1)
     );
     let out_of_order = "@@\n-    say(\"hi\", 1)\n+    say(\"hi\", 2)\n@@\n-class A:\n+class C:";
