@@ -30,8 +30,9 @@ async fn run(mut git: Command, args: &[&(dyn AsRef<OsStr> + Sync)]) -> Result<Ve
     program::stdout(git, &[], GIT_TIMEOUT).await
 }
 
-async fn line(git: Command, args: &[&(dyn AsRef<OsStr> + Sync)]) -> Result<String> {
-    Ok(text::decode(&run(git, args).await?).trim().to_owned())
+async fn line(mut git: Command, args: &[&(dyn AsRef<OsStr> + Sync)]) -> Result<String> {
+    git.args(args.iter().map(|arg| arg.as_ref()));
+    program::answer(git, GIT_TIMEOUT).await
 }
 
 fn paths(listed: &[u8]) -> impl Iterator<Item = &Path> {

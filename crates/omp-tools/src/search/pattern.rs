@@ -16,7 +16,6 @@ const MAX_BACKTRACKED_BYTES: usize = 1 << 20;
 pub struct Pattern {
     engine: Engine,
     spans_lines: bool,
-    /// Whether it was no valid regex, and is searched for as plain text.
     /// The alternatives that are no valid regex.
     pub taken_as_text: Vec<String>,
     pub required: Required,
