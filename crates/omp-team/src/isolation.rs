@@ -165,10 +165,13 @@ impl Copy {
 
     /// Removes the copy, unless it holds work that no patch carries. Returns what to say of that.
     async fn tidy_up(&self, is_unchanged: bool) -> String {
-        let list = async |args: &[&(dyn AsRef<OsStr> + Sync)]| line(git(&self.dir), args).await.unwrap_or_default();
+        let list = async |args: &[&(dyn AsRef<OsStr> + Sync)]| line(git(&self.dir), args).await;
         let commits = list(&[&"rev-list", &"-1", &"--branches", &"--glob=refs/stas[h]", &"--not", &"HEAD"]).await;
         let ignored =
             list(&[&"ls-files", &"-oi", &"--exclude-standard", &"--directory", &"--no-empty-directory"]).await;
+        let (Ok(commits), Ok(ignored)) = (commits, ignored) else {
+            return format!(" Its copy could not be checked for further work, and is kept at {}.", self.dir.display());
+        };
         let made = ignored.lines().rfind(|path| is_unchanged && !path.split('/').any(omp_undo::is_always_built));
         let left = made
             .map(|path| format!("the ignored {path}"))
