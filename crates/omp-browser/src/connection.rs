@@ -153,7 +153,7 @@ async fn read(incoming: impl Stream<Item = Vec<u8>>, state: &Mutex<State>, repli
     let mut incoming = pin!(incoming);
     while let Some(bytes) = incoming.next().await {
         // The call that an unreadable message answers runs out of time.
-        let reply = serde_json::from_slice(&bytes).ok().and_then(|message| state.lock().receive(message));
+        let reply = omp_core::json::parse_mended(&bytes).ok().and_then(|message| state.lock().receive(message));
         if let Some(reply) = reply
             && replies.send(reply).await.is_err()
         {

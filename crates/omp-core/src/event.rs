@@ -1,6 +1,6 @@
 //! What a session tells its front ends. Events serialise to the frames of `--mode json` and RPC.
 
-use crate::{AssistantMessage, Content, Message, ThinkingLevel, ToolCall, ToolOutput};
+use crate::{AssistantMessage, Content, Message, Prompt, ThinkingLevel, ToolCall, ToolOutput};
 use serde::Serialize;
 use serde_json::Value;
 use std::sync::Arc;
@@ -163,6 +163,10 @@ pub enum Event {
     },
     /// The conversation is another one now (new, resumed, forked or rewound): show it afresh.
     SessionSwitched,
+    /// These were waiting when the conversation that they were meant for was left. They are not sent.
+    PromptsWithdrawn {
+        prompts: Vec<Prompt>,
+    },
     /// The title, a mode, a status or the queue of waiting messages changed.
     StateChanged,
     CommandsChanged,

@@ -87,6 +87,12 @@ impl Files {
                     change.path.display()
                 );
             }
+            if self.has_unseen_typing(change).await {
+                bail!(
+                    "{} is not UTF-8 and differs in the user's editor; nothing was written. Ask them to save it.",
+                    change.path.display()
+                );
+            }
         }
         // Removals go last, so that a move interrupted by a crash leaves two copies and not none.
         let mut ordered: Vec<_> = changes.iter().collect();
@@ -103,6 +109,18 @@ impl Files {
             bail!("{error:#}. No file was changed.");
         }
         Ok(())
+    }
+
+    /// Whether the editor holds other text than the disk, for a file that is changed on the disk alone. The two may
+    /// decode it differently, so only ASCII is compared.
+    async fn has_unseen_typing(&self, change: &Change) -> bool {
+        let (Some(buffers), Some(on_disk)) = (self.buffers(), &change.expected) else { return false };
+        if str::from_utf8(on_disk).is_ok() {
+            return false;
+        }
+        let ascii = |text: &str| text.replace(|c: char| !c.is_ascii() || c == '\r', "");
+        let buffer = buffers.read(&change.path).await.filter(|text| !text.contains(char::REPLACEMENT_CHARACTER));
+        buffer.is_some_and(|buffer| ascii(&buffer) != ascii(&crate::text::decode(on_disk)))
     }
 
     async fn put(&self, path: &Path, content: Option<&[u8]>, moved_from: Option<&Path>) -> Result<()> {

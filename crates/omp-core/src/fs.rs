@@ -96,6 +96,18 @@ pub fn repository_root(dir: &Path) -> Option<&Path> {
     dir.ancestors().find(|folder| folder.join(".git").exists())
 }
 
+/// The folder with the `HEAD` of the checkout at `root`. In a linked worktree, `.git` is a file that names it.
+pub fn git_folder(root: &Path) -> PathBuf {
+    let link = read_text(&root.join(".git")).ok().flatten();
+    root.join(link.as_deref().and_then(|link| link.strip_prefix("gitdir:")).map_or(".git", str::trim))
+}
+
+/// The git folder that the linked worktree at `root` shares with the others of its repository.
+pub fn shared_git_folder(root: &Path) -> Option<PathBuf> {
+    let own = git_folder(root);
+    Some(own.join(read_text(&own.join("commondir")).ok()??.trim()))
+}
+
 pub fn create_private_dir(dir: &Path) -> Result<()> {
     DirBuilder::new()
         .recursive(true)

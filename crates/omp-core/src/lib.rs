@@ -25,7 +25,7 @@ pub mod yaml;
 
 pub use config::Config;
 pub use event::{Event, Level, StreamEvent};
-pub use message::{AssistantMessage, Content, Message, StopReason, ToolCall, ToolResult, Usage, UserMessage};
+pub use message::{AssistantMessage, Content, Message, Prompt, StopReason, ToolCall, ToolResult, Usage, UserMessage};
 pub use model::{EditFormat, ThinkingLevel};
 pub use tool::{Tool, ToolContext, ToolOutput, ToolSpec};
 pub use ui::Ui;

@@ -1,5 +1,7 @@
 //! Reads the lines of a protocol in bounded memory.
 
+use crate::json::without_lone_surrogates;
+use std::borrow::Cow;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
 pub enum Line {
@@ -22,8 +24,19 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         Self { reader: BufReader::with_capacity(64 << 10, reader), limit, line: Vec::new(), overflowed: false }
     }
 
-    /// `None` at the end of the input. Safe to cancel.
+    /// The next line of JSON, in which half of a character does not spoil the whole.
     pub async fn next(&mut self) -> std::io::Result<Option<Line>> {
+        let mut line = self.next_verbatim().await?;
+        if let Some(Line::Whole(json)) = &mut line
+            && let Cow::Owned(mended) = without_lone_surrogates(json)
+        {
+            *json = mended;
+        }
+        Ok(line)
+    }
+
+    /// `None` at the end of the input. Safe to cancel.
+    pub async fn next_verbatim(&mut self) -> std::io::Result<Option<Line>> {
         loop {
             let room = (self.limit + 1).saturating_sub(self.line.len()).max(1) as u64;
             let at_end = (&mut self.reader).take(room).read_until(b'\n', &mut self.line).await? == 0;

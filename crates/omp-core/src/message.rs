@@ -1,6 +1,7 @@
 //! Conversation messages, in the JSON shape that session files and the RPC protocol use.
 
 use crate::id::now_ms;
+use crate::json;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use std::{ops::AddAssign, sync::Arc};
@@ -89,6 +90,7 @@ pub enum Message {
 pub struct UserMessage {
     #[serde(deserialize_with = "read_content")]
     pub content: Vec<Content>,
+    #[serde(deserialize_with = "json::time")]
     pub timestamp: i64,
 }
 
@@ -100,12 +102,14 @@ pub struct AssistantMessage {
     pub api: String,
     pub provider: String,
     pub model: String,
+    #[serde(deserialize_with = "json::or_default")]
     pub usage: Usage,
     pub stop_reason: StopReason,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub response_id: Option<String>,
+    #[serde(deserialize_with = "json::time")]
     pub timestamp: i64,
 }
 
@@ -135,11 +139,17 @@ pub enum StopReason {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Usage {
+    #[serde(deserialize_with = "json::count")]
     pub input: u64,
+    #[serde(deserialize_with = "json::count")]
     pub output: u64,
+    #[serde(deserialize_with = "json::count")]
     pub cache_read: u64,
+    #[serde(deserialize_with = "json::count")]
     pub cache_write: u64,
+    #[serde(deserialize_with = "json::count")]
     pub total_tokens: u64,
+    #[serde(deserialize_with = "json::or_default")]
     pub cost: Cost,
 }
 
@@ -175,10 +185,15 @@ impl AddAssign for Usage {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Cost {
+    #[serde(deserialize_with = "json::or_default")]
     pub input: f64,
+    #[serde(deserialize_with = "json::or_default")]
     pub output: f64,
+    #[serde(deserialize_with = "json::or_default")]
     pub cache_read: f64,
+    #[serde(deserialize_with = "json::or_default")]
     pub cache_write: f64,
+    #[serde(deserialize_with = "json::or_default")]
     pub total: f64,
 }
 
@@ -193,6 +208,7 @@ pub struct ToolResult {
     #[serde(skip_serializing_if = "Value::is_null")]
     pub details: Value,
     pub is_error: bool,
+    #[serde(deserialize_with = "json::time")]
     pub timestamp: i64,
 }
 
@@ -210,6 +226,7 @@ pub struct Execution {
     pub cancelled: bool,
     pub truncated: bool,
     pub exclude_from_context: bool,
+    #[serde(deserialize_with = "json::time")]
     pub timestamp: i64,
 }
 
@@ -218,6 +235,7 @@ pub struct Execution {
 #[serde(default)]
 pub struct FileMention {
     pub files: Vec<MentionedFile>,
+    #[serde(deserialize_with = "json::time")]
     pub timestamp: i64,
 }
 
@@ -240,6 +258,7 @@ pub struct CustomMessage {
     pub display: bool,
     #[serde(skip_serializing_if = "Value::is_null")]
     pub details: Value,
+    #[serde(deserialize_with = "json::time")]
     pub timestamp: i64,
 }
 
@@ -248,6 +267,7 @@ pub struct CustomMessage {
 pub struct Summary {
     pub summary: String,
     pub tokens_before: u64,
+    #[serde(deserialize_with = "json::time")]
     pub timestamp: i64,
 }
 
@@ -320,5 +340,26 @@ impl MentionedFile {
     fn blocks(&self) -> impl Iterator<Item = Content> {
         let text = Content::text(format!("<file path=\"{}\">\n{}\n</file>", self.path, self.content));
         std::iter::once(text).chain(self.image.clone())
+    }
+}
+
+/// What the user submits.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Prompt {
+    pub text: String,
+    /// Images and attached text, which are sent as they are, before the text.
+    pub attachments: Vec<Content>,
+}
+
+impl<T: Into<String>> From<T> for Prompt {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), attachments: Vec::new() }
+    }
+}
+
+impl Prompt {
+    pub fn to_message(&self) -> Message {
+        let text = (!self.text.is_empty()).then(|| Content::text(&self.text));
+        Message::user(self.attachments.iter().cloned().chain(text).collect())
     }
 }

@@ -57,11 +57,20 @@ pub fn head(text: &str, bytes: usize) -> &str {
 
 /// Like [`head`], but leaves out a word that the cut would split: half of a secret would not be masked.
 pub fn head_of_words(text: &str, bytes: usize) -> &str {
+    let start = head(text, bytes);
+    let splits = text[start.len()..].starts_with(is_in_word);
+    if splits { &start[..start.len() - open_word(start).len()] } else { start }
+}
+
+fn is_in_word(c: char) -> bool {
+    c.is_ascii_graphic() && !"\"'`,;()[]{}<>".contains(c)
+}
+
+/// The word that the text ends in, unless that is all of it or too long to be a word.
+pub fn open_word(text: &str) -> &str {
     const LONGEST_WORD: usize = 200;
-    let (start, is_in_word) = (head(text, bytes), |c: char| c.is_ascii_graphic() && !"\"'`,;()[]{}<>".contains(c));
-    let whole = start.trim_end_matches(is_in_word);
-    let splits = text[start.len()..].starts_with(is_in_word) && start.len() - whole.len() <= LONGEST_WORD;
-    if splits && !whole.is_empty() { whole } else { start }
+    let word = &text[text.trim_end_matches(is_in_word).len()..];
+    if word.len() <= LONGEST_WORD && word.len() < text.len() { word } else { "" }
 }
 
 /// At most the last `bytes` bytes, in whole characters.

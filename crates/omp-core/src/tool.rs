@@ -8,6 +8,9 @@ use serde_json::Value;
 use std::{path::PathBuf, sync::Arc};
 use tokio_util::sync::CancellationToken;
 
+/// The field of a result's details that [`ToolOutput::still_waiting`] sets.
+pub const STILL_WAITING: &str = "stillWaiting";
+
 /// A tool as a model is told of it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
@@ -89,6 +92,11 @@ impl ToolOutput {
 
     pub fn with_details(self, details: Value) -> Self {
         Self { details, ..self }
+    }
+
+    /// Marks the result of a wait whose time ran out. Getting it again and again is patience, not a loop.
+    pub fn still_waiting(self, is_so: bool) -> Self {
+        if is_so { self.with_details(serde_json::json!({ STILL_WAITING: true })) } else { self }
     }
 
     /// Adds a paragraph for the model after the result.

@@ -108,6 +108,8 @@ pub enum Approval {
     Always,
     /// Carries the user's reason for the model, if they gave one.
     Deny(Option<String>),
+    /// No to all that a yes for the session would cover.
+    DenyForSession,
 }
 
 impl ApprovalRequest {

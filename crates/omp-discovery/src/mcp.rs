@@ -6,6 +6,7 @@ use crate::{
     loader::Loader,
     sources::Place,
 };
+use omp_core::secrets::has_secret_name;
 use omp_core::settings;
 use serde_json::Value;
 use std::{
@@ -34,6 +35,18 @@ pub struct McpServer {
     /// The file that names it.
     pub path: PathBuf,
     pub origin: Origin,
+}
+
+impl McpServer {
+    /// The keys that stand in the entry itself, as opposed to the variables and commands that would give one.
+    fn written_secrets(&self) -> impl Iterator<Item = &str> {
+        let (Transport::Stdio { env: values, .. }
+        | Transport::Http { headers: values, .. }
+        | Transport::Sse { headers: values, .. }) = &self.transport;
+        let is_variable = |value: &str| value.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+        let named = values.iter().filter(|(name, _)| has_secret_name(name)).map(|(_, value)| value.as_str());
+        named.filter(move |value| !value.starts_with('!') && !value.contains("${") && !is_variable(value))
+    }
 }
 
 fn is_enabled(entry: &Value) -> bool {
@@ -129,6 +142,8 @@ impl Loader<'_> {
         };
         for (name, entry) in entries {
             let server = parse(place, &name, &entry);
+            // Whether or not the server ever runs, a tool can show the file.
+            server.iter().flat_map(McpServer::written_secrets).for_each(|secret| self.config.add_secret(secret));
             let mut item = Item::new(Kind::Mcp, &name, &place.path, &place.origin);
             let forced = self.user_lists("enabledServers", &name);
             if self.user_lists("disabledServers", &name) || !(forced || is_enabled(&entry)) {

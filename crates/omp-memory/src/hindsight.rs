@@ -44,9 +44,7 @@ fn configured<T: DeserializeOwned>(config: &Config, name: &str, setting: &Settin
 
 /// The checkout that the linked worktree at `root` belongs to.
 fn primary_checkout(root: &Path) -> Option<PathBuf> {
-    let pointer = fs::read_text(&root.join(".git")).ok()??;
-    let own = root.join(pointer.strip_prefix("gitdir:")?.trim());
-    let common = fs::real_path(&own.join(fs::read_text(&own.join("commondir")).ok()??.trim()));
+    let common = fs::real_path(&fs::shared_git_folder(root)?);
     if common.ends_with(".git") { common.parent().map(Path::to_path_buf) } else { Some(common) }
 }
 

@@ -178,29 +178,8 @@ impl Entry {
         {
             return messages.into_iter().map(|message| entry(Body::of(Arc::new(message)))).collect();
         }
-        let body = serde_json::from_slice(line).or_else(|_| serde_json::from_slice(&without_lone_surrogates(line)));
-        vec![entry(body.unwrap_or(Body::Unknown))]
+        vec![entry(omp_core::json::parse_mended(line).unwrap_or(Body::Unknown))]
     }
-}
-
-/// JavaScript writes half of a surrogate pair, from a string cut inside an emoji, as an escape that Rust refuses.
-fn without_lone_surrogates(line: &[u8]) -> Vec<u8> {
-    let half = |at: usize| {
-        let digits = line.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok().filter(|unit| (0xD800..0xE000).contains(unit))
-    };
-    let (mut mended, mut at) = (line.to_vec(), 0);
-    while at < line.len() {
-        at += match (half(at), half(at + 6)) {
-            (Some(..0xDC00), Some(0xDC00..)) => 12,
-            (Some(_), _) => {
-                mended[at..at + 6].copy_from_slice(b"\\ufffd");
-                6
-            }
-            _ => 1 + usize::from(line[at] == b'\\'),
-        };
-    }
-    mended
 }
 
 /// The few fields of a line that are needed to find one's way, read without building its content.

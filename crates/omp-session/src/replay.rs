@@ -53,7 +53,7 @@ pub(crate) fn replay(store: &Store, leaf: Option<&str>, blob_dir: &Path) -> Resu
     let mut replayed = Replayed::default();
     let (mut newest_first, mut reach) = (Vec::new(), Reach::Open);
     let (mut states_seen, mut earlier_usage) = (HashSet::new(), Usage::default());
-    replayed.damaged_lines = walk_up(store, leaf, |skim, line| {
+    let damaged_lines = walk_up(store, leaf, |skim, line| {
         let id = skim.id.as_deref().unwrap_or_default();
         replayed.leaf.get_or_insert_with(|| id.to_owned());
         let is_todo = skim.message.tool_name == TODO_TOOL && skim.message.is_error != Some(true);
@@ -79,10 +79,14 @@ pub(crate) fn replay(store: &Store, leaf: Option<&str>, blob_dir: &Path) -> Resu
             }
             // An older compaction that lies among the kept entries has been superseded.
             (Reach::Until(_), Some(Body::Compaction { .. })) => return,
+            (_, Some(Body::Unknown)) if ["user", "assistant", "toolResult"].contains(&&*skim.message.role) => {
+                replayed.damaged_lines += 1;
+            }
             _ => {}
         }
         newest_first.extend(entries.into_iter().rev());
     })?;
+    replayed.damaged_lines += damaged_lines;
     for mut entry in newest_first.into_iter().rev() {
         blobs::inline(blob_dir, &mut entry.body);
         if let Body::TitleChange { title, source } = &entry.body {

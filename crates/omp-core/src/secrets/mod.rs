@@ -3,6 +3,8 @@
 mod shapes;
 mod sources;
 
+pub use sources::has_secret_name;
+
 use crate::{Content, Message, fs, id};
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use anyhow::{Result, bail};
@@ -104,7 +106,7 @@ impl Vault {
     fn secret_for(&mut self, placeholder: &str) -> Option<String> {
         if !self.placeholders.contains_key(placeholder) {
             for value in self.values.clone() {
-                self.placeholder(&value);
+                value.lines().for_each(|line| drop(self.placeholder(line)));
             }
         }
         self.placeholders.get(placeholder).cloned()

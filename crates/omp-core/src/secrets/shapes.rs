@@ -16,6 +16,8 @@ enum Body {
     PrivateKey,
     /// The password in `scheme://user:password@host`.
     UrlPassword,
+    /// The value in a line of a `.env` file, whichever program shows it.
+    Assignment,
 }
 
 const PRIVATE_KEY: &str = "PRIVATE KEY-----";
@@ -53,6 +55,10 @@ pub(super) const SHAPES: &[Shape] = &[
     Shape { prefix: "eyJ", body: Body::Jwt },
     Shape { prefix: PRIVATE_KEY, body: Body::PrivateKey },
     Shape { prefix: "://", body: Body::UrlPassword },
+    Shape { prefix: "KEY", body: Body::Assignment },
+    Shape { prefix: "SECRET", body: Body::Assignment },
+    Shape { prefix: "TOKEN", body: Body::Assignment },
+    Shape { prefix: "PASS", body: Body::Assignment },
 ];
 
 fn is_token_byte(byte: u8) -> bool {
@@ -87,6 +93,7 @@ impl Shape {
                 after(run_length(rest)).and_then(after).map(|end| start..body_start + end)
             }
             Body::UrlPassword => url_password(rest).map(|range| body_start + range.start..body_start + range.end),
+            Body::Assignment => assigned_secret(text, start),
             Body::PrivateKey => return key_lines(text, body_start),
         };
         extent.into_iter().collect()
@@ -98,6 +105,24 @@ fn url_password(rest: &str) -> Option<Range<usize>> {
     let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
     let is_variable = password.starts_with(['$', '{', '<', '%']);
     (!is_variable && super::sources::could_be_secret(password)).then(|| user.len() + 1..user.len() + 1 + password.len())
+}
+
+/// The value of `NAME=value` or `NAME="value"`, where the name lies around `at`. Source code has such lines too, so the
+/// value must mix letters with digits and hold nothing that computes it.
+fn assigned_secret(text: &str, at: usize) -> Option<Range<usize>> {
+    const MAX_NAME_BYTES: usize = 64;
+    const MAX_VALUE_BYTES: usize = 4096;
+    let is_in_name = |byte: &u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || *byte == b'_';
+    let start = at - text[..at].bytes().rev().take(MAX_NAME_BYTES).take_while(is_in_name).count();
+    let end = at + text[at..].bytes().take(MAX_NAME_BYTES).take_while(is_in_name).count();
+    let rest = text[end..].strip_prefix('=').filter(|_| super::sources::has_secret_name(&text[start..end]))?;
+    let rest = rest.strip_prefix(['"', '\'']).unwrap_or(rest);
+    let value = crate::text::head(rest, MAX_VALUE_BYTES);
+    let value = value.split(|c: char| !c.is_ascii_graphic() || "\"'`\\;,".contains(c)).next()?;
+    let is_mixed = value.contains(|c: char| c.is_ascii_digit()) && value.contains(char::is_alphabetic);
+    let is_computed = value.starts_with(['$', '%', '.', '~', '=']) || value.contains(['(', '[', '{', '<']);
+    let from = text.len() - rest.len();
+    (is_mixed && !is_computed && super::sources::could_be_secret(value)).then_some(from..from + value.len())
 }
 
 pub(super) fn private_key_lines(text: &str) -> impl Iterator<Item = &str> {

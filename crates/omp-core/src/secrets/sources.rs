@@ -21,13 +21,15 @@ struct Listed {
     flags: String,
 }
 
-fn has_secret_name(name: &str) -> bool {
-    const WORDS: [&str; 10] =
-        ["KEY", "APIKEY", "SECRET", "TOKEN", "PASSWORD", "PASSWD", "PASS", "PGPASSWORD", "CREDENTIAL", "AUTH"];
-    const POINTERS: [&str; 8] = ["PATH", "FILE", "DIR", "URL", "SOCK", "NAME", "HOST", "ID"];
+/// Whether a variable or a header of this name is likely to hold a secret.
+pub fn has_secret_name(name: &str) -> bool {
+    const WORDS: &str = "KEY APIKEY SECRET TOKEN PASSWORD PASSWD PASS PGPASSWORD CREDENTIAL AUTH AUTHORIZATION";
+    /// Last words by which a name says something about a secret, and does not hold one.
+    const ABOUT: &str = "PATH FILE DIR URL URI SOCK NAME HOST ID PROVIDER DOMAIN ENDPOINT ISSUER AUDIENCE TYPE MODE METHOD \
+        ALGORITHM HEADER PREFIX TTL EXPIRY EXPIRES IN LIFETIME TIMEOUT SECONDS MS LENGTH LIMIT REGION VERSION ENABLED";
     let name = name.to_ascii_uppercase();
-    let words: Vec<_> = name.split('_').collect();
-    words.iter().any(|word| WORDS.contains(word)) && !words.last().is_some_and(|last| POINTERS.contains(last))
+    let words: Vec<_> = name.split(['_', '-']).collect();
+    WORDS.split(' ').any(|word| words.contains(&word)) && !ABOUT.split(' ').any(|word| words.last() == Some(&word))
 }
 
 /// False for values that would mask ordinary text: short ones, paths, and plain words such as `postgres` or `test-key`.

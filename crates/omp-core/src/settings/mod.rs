@@ -19,6 +19,7 @@ type Tree = Map<String, Value>;
 
 pub struct Settings {
     user_file: PathBuf,
+    overlays: Vec<PathBuf>,
     layers: RwLock<Layers>,
 }
 
@@ -118,11 +119,16 @@ impl Settings {
             merge(&mut layers.upper, &overlay);
         }
         layers.merge();
-        Ok(Self { user_file, layers: RwLock::new(layers) })
+        Ok(Self { user_file, overlays: overlays.to_vec(), layers: RwLock::new(layers) })
     }
 
     pub fn user_file(&self) -> &Path {
         &self.user_file
+    }
+
+    /// The files of `--config` and `PI_CONFIG_FILES`.
+    pub fn overlays(&self) -> &[PathBuf] {
+        &self.overlays
     }
 
     pub fn get<T: DeserializeOwned>(&self, setting: &Setting<T>) -> T {

@@ -73,7 +73,7 @@ impl Transport<RoleClient> for Legacy {
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         loop {
             let event = self.events.next().await?.ok()?;
-            if let Ok(message) = serde_json::from_str(event.data.as_deref().unwrap_or_default()) {
+            if let Ok(message) = omp_core::json::parse_mended(event.data.as_deref().unwrap_or_default().as_bytes()) {
                 return Some(message);
             }
         }

@@ -2,7 +2,11 @@
 
 use crate::{MAX_FRAME_BYTES, values::Values};
 use anyhow::{Context, Result};
-use omp_core::{process::Group, text};
+use omp_core::{
+    lines::{Line, Lines},
+    process::Group,
+    text,
+};
 use rmcp::{RoleClient, transport::async_rw::AsyncRwTransport};
 use std::{
     collections::BTreeMap,
@@ -10,7 +14,7 @@ use std::{
     time::Duration,
 };
 use tokio::{
-    io::AsyncReadExt,
+    io::{AsyncReadExt, AsyncWriteExt, DuplexStream},
     process::{Child, ChildStderr, ChildStdin, ChildStdout},
     task::JoinHandle,
     time::timeout,
@@ -20,7 +24,7 @@ const TAIL_BYTES: usize = 600;
 /// How long a server has to end by itself once its input is closed.
 const GRACE: Duration = Duration::from_millis(200);
 
-pub type Pipes = AsyncRwTransport<RoleClient, ChildStdout, ChildStdin>;
+pub type Pipes = AsyncRwTransport<RoleClient, DuplexStream, ChildStdin>;
 
 /// Dropping it kills the server and everything that the server started.
 pub struct Process {
@@ -42,6 +46,18 @@ async fn tail_of(mut stderr: ChildStderr) -> Vec<u8> {
         tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
     }
     tail
+}
+
+/// The server's frames without broken characters, for one of which the library would drop a whole answer. A frame that
+/// is too large ends the connection.
+fn mended(stdout: ChildStdout) -> DuplexStream {
+    let ((frames, mut sink), mut lines) = (tokio::io::duplex(64 << 10), Lines::new(stdout, MAX_FRAME_BYTES));
+    tokio::spawn(async move {
+        while let Ok(Some(Line::Whole(line))) = lines.next().await
+            && sink.write_all((String::from_utf8_lossy(&line) + "\n").as_bytes()).await.is_ok()
+        {}
+    });
+    frames
 }
 
 impl Process {
@@ -71,7 +87,7 @@ impl Process {
             Group::spawn(command).with_context(|| format!("cannot run `{program}` in {}", cwd.display()))?;
         let pipes = child.stdout.take().zip(child.stdin.take()).zip(child.stderr.take());
         let ((stdout, stdin), stderr) = pipes.expect("all three were piped");
-        let pipes = AsyncRwTransport::new_client(stdout, stdin).with_max_line_length(MAX_FRAME_BYTES);
+        let pipes = AsyncRwTransport::new_client(mended(stdout), stdin);
         Ok((Self { child, group, last_words: tokio::spawn(tail_of(stderr)) }, pipes))
     }
 

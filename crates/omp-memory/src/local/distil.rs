@@ -113,8 +113,9 @@ impl Distiller<'_> {
         }
         let room = SESSION_BYTES.min(self.model.context_window as usize);
         let question = format!("<session>\n{}\n</session>", text::elide(&said, room));
-        let notes = self.session.ask_aside(self.model.clone(), EXTRACT, question, NOTE_TOKENS, self.cancel).await?;
-        if notes.trim_end_matches('.').eq_ignore_ascii_case("nothing") {
+        let notes = self.session.ask_aside(self.model.clone(), EXTRACT, question, NOTE_TOKENS, self.cancel).await;
+        let notes = notes.or_else(omp_agent::CutOff::accept)?;
+        if notes.is_empty() || notes.trim_end_matches('.').eq_ignore_ascii_case("nothing") {
             return Ok(());
         }
         self.local.save(&format!("{NOTES}/{}-{}.md", id::now_ms(), id::random_hex(2)), &notes)
