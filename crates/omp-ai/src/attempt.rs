@@ -19,6 +19,8 @@ const MAX_REPLY_BYTES: usize = 512 << 20;
 const TRAILER_PATIENCE: Duration = Duration::from_secs(5);
 /// After those there is only the end of the body, which frees the connection for reuse.
 const CLOSING_PATIENCE: Duration = Duration::from_millis(200);
+/// Keep-alives show that the server is there, not that it works on the reply, so they stretch a wait only this much.
+const KEEP_ALIVE_STRETCH: u32 = 6;
 const NO_LIMIT: Duration = Duration::from_secs(1 << 25);
 
 pub struct Attempt {
@@ -160,8 +162,8 @@ impl Models {
     }
 }
 
-fn stalled(patience: Duration) -> Fault {
-    Fault::new(Cause::Passing, format!("the reply stalled: nothing came for {patience:?}"))
+fn stalled(waited: Duration) -> Fault {
+    Fault::new(Cause::Passing, format!("the reply stalled: nothing came for {waited:.1?}"))
 }
 
 impl Stream<'_> {
@@ -175,7 +177,7 @@ impl Stream<'_> {
     ) -> Result<(), Fault> {
         let mut decoder = Decoder::new(model);
         let (mut patience, mut bytes, mut beginning) = (first_event, 0, Vec::new());
-        let mut deadline = Instant::now() + patience;
+        let (mut deadline, mut last_progress) = (Instant::now() + patience, Instant::now());
         let ending = loop {
             let Some(next) = self.cancel.run_until_cancelled(timeout_at(deadline, response.chunk())).await else {
                 return Ok(());
@@ -184,7 +186,7 @@ impl Stream<'_> {
                 Ok(Ok(Some(chunk))) => chunk,
                 Ok(Ok(None)) => break decoder.end(&mut self.reply),
                 Ok(Err(error)) => break Err(Fault::of_transport(error)),
-                Err(_) => break Err(stalled(patience)),
+                Err(_) => break Err(stalled(last_progress.elapsed())),
             };
             beginning.extend(chunk.iter().take(4096usize.saturating_sub(bytes)));
             bytes += chunk.len();
@@ -193,15 +195,19 @@ impl Stream<'_> {
             }
 
             let fed = decoder.feed(&chunk, &mut self.reply);
+            let has_grown = !self.reply.events.is_empty();
             self.flush().await;
             fed?;
-            if self.opening.is_none() {
+            if has_grown {
+                last_progress = Instant::now();
+            }
+            if decoder.has_begun {
                 patience = idle;
             }
             deadline = match self.reply.stop {
                 Some(_) if self.reply.is_closed => deadline.min(Instant::now() + CLOSING_PATIENCE),
                 Some(_) => deadline.min(Instant::now() + TRAILER_PATIENCE),
-                None => Instant::now() + patience,
+                None => (Instant::now() + patience).min(last_progress + patience * KEEP_ALIVE_STRETCH),
             };
         };
         self.flush().await;

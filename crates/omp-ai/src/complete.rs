@@ -38,12 +38,20 @@ impl Models {
         cancel: &CancellationToken,
     ) -> Reply {
         request.messages = request.messages.iter().filter_map(|message| message.for_model()).collect();
-        let mut recovery =
-            Recovery { retries: 0, image_budget: history::IMAGE_BUDGET, chain: None, renewed: false, rotations: 0 };
+        let route = |request: &Request| (request.session_id.clone(), request.model.provider.clone());
+        let image_budget = self.image_budgets.lock().get(&route(&request)).copied().unwrap_or(history::IMAGE_BUDGET);
+        let mut recovery = Recovery { retries: 0, image_budget, chain: None, renewed: false, rotations: 0 };
+        let mut was_too_large = false;
         loop {
             let attempt = self.attempt(&mut request, recovery.image_budget, observer, cancel).await;
             let mut message = attempt.message;
-            let Some(fault) = attempt.fault else { return Reply { message, failure: None } };
+            let Some(fault) = attempt.fault else {
+                if was_too_large {
+                    self.image_budgets.lock().insert(route(&request), recovery.image_budget);
+                }
+                return Reply { message, failure: None };
+            };
+            was_too_large |= fault.cause == Cause::TooLarge;
             let provider = &request.model.provider;
             let advice = if fault.cause == Cause::Auth { attempt.access.advice(provider) } else { String::new() };
             let error = self.config.secrets.mask(&format!("{provider}: {fault}{advice}")).into_owned();

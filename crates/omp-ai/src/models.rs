@@ -34,6 +34,8 @@ pub struct Models {
     pub(crate) unreachable: Mutex<HashMap<String, String>>,
     /// The providers that have answered a request.
     pub(crate) reached: Mutex<HashSet<String>>,
+    /// By session and provider, the bytes of images that got through after a request was too large.
+    pub(crate) image_budgets: Mutex<HashMap<(String, String), usize>>,
     pub(crate) last_tools: Mutex<Option<AdaptedTools>>,
 }
 
@@ -52,6 +54,7 @@ impl Models {
             discovered: Mutex::default(),
             unreachable: Mutex::default(),
             reached: Mutex::default(),
+            image_budgets: Mutex::default(),
             last_tools: Mutex::default(),
         };
         for (name, definition) in custom {

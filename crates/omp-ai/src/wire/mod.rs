@@ -21,6 +21,7 @@ use crate::{
     schema::wire_name,
 };
 use json::Json;
+use omp_core::json::replace_lone_surrogates;
 use omp_core::json::string;
 use omp_core::{ThinkingLevel, ToolSpec, text};
 use serde::Deserialize;
@@ -234,6 +235,10 @@ fn count(value: &Value) -> u64 {
 pub struct Decoder {
     framing: Framing,
     events: Box<dyn Events>,
+    /// Whether more than keep-alives has come.
+    pub has_begun: bool,
+    /// The first half of a character that a server in JavaScript has cut in two.
+    high_surrogate: Option<u16>,
 }
 
 enum Framing {
@@ -252,7 +257,7 @@ impl Decoder {
         };
         let framing =
             if model.api == Api::Bedrock { Framing::Aws(Default::default()) } else { Framing::Sse(Default::default()) };
-        Self { framing, events }
+        Self { framing, events, has_begun: false, high_surrogate: None }
     }
 
     pub fn feed(&mut self, chunk: &[u8], reply: &mut Assembler) -> Result<(), Fault> {
@@ -261,7 +266,18 @@ impl Decoder {
                 self.events.on_done(reply);
             }
             // Anything else that is no object is a gateway's keep-alive.
-            if data.starts_with('{') { self.events.on(data, reply) } else { Ok(()) }
+            if !data.starts_with('{') {
+                return Ok(());
+            }
+            self.has_begun = true;
+            let joined = replace_lone_surrogates(data.as_bytes(), |half| match self.high_surrogate.take() {
+                _ if half < 0xDC00 => {
+                    self.high_surrogate = Some(half);
+                    String::new()
+                }
+                high => String::from_utf16_lossy(&[high.as_slice(), &[half]].concat()),
+            });
+            self.events.on(&String::from_utf8_lossy(&joined), reply)
         };
         match &mut self.framing {
             Framing::Sse(sse) => sse.feed(chunk, on_data),

@@ -191,3 +191,20 @@ async fn a_gateways_keep_alives_nulls_and_open_connection_do_no_harm() {
     ];
     assert_eq!(answer("anthropic/claude-opus-5", Reply::raw(events).stall_after("[DONE]")).await.text(), "whole");
 }
+
+#[tokio::test]
+async fn a_tools_name_may_come_in_parts_growing_or_again_and_again() {
+    for names in [["r", "e", "ad"], ["re", "rea", "read"], ["read", "read", ""], ["", "read", ""]] {
+        let functions = names.map(|name| json!({"name": name})).into_iter().chain([json!({"arguments": "{}"})]);
+        let deltas = functions.map(|function| json!({"tool_calls": [{"index": 0, "function": function}]}));
+        let message = answer("chat/main", chat(deltas)).await;
+        assert_eq!(message.tool_calls().map(|call| call.name.as_str()).collect::<Vec<_>>(), ["read"], "{names:?}");
+    }
+}
+
+#[tokio::test]
+async fn an_emoji_that_is_cut_between_two_events_is_whole_again() {
+    let events = [r"a\ud83e", r"\udd80b"]
+        .map(|text| format!("data: {{\"choices\":[{{\"delta\":{{\"content\":\"{text}\"}}}}]}}\n\n"));
+    assert_eq!(answer("chat/main", Reply::raw([events.concat() + "data: [DONE]"])).await.text(), "a🦀b");
+}

@@ -190,3 +190,15 @@ async fn old_images_are_shed_and_a_blind_model_gets_none() {
     assert!(counts[0] <= 20 && (1..=counts[0] / 2).contains(&counts[1]) && counts[2] == 0, "{counts:?}");
     assert!(rig.server.requests()[1].messages().last().unwrap().to_string().contains(PIXEL));
 }
+
+#[tokio::test]
+async fn a_session_remembers_how_many_images_were_too_many() {
+    let rig = Rig::new();
+    let request = rig.request("chat/main", vec![Message::user(vec![image()]); 8]).await;
+    rig.server.script([Reply::status(413, "request entity too large")]);
+    for session_id in ["one", "one", "another"] {
+        rig.send(Request { session_id: session_id.to_owned(), ..request.clone() }).await;
+    }
+    let counts: Vec<_> = rig.server.requests().iter().map(|sent| sent.raw.matches(PIXEL).count()).collect();
+    assert!(counts[1] < 8 && counts == [8, counts[1], counts[1], 8], "{counts:?}");
+}

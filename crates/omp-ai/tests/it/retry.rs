@@ -98,3 +98,15 @@ async fn requests_go_through_the_proxy_that_is_set() {
     assert_eq!(rig.ask("mine/main").await.message.text(), "done");
     assert_eq!(rig.server.last().path, "http://models.invalid/v1/chat/completions");
 }
+
+#[tokio::test]
+async fn a_stream_that_only_opens_or_only_keeps_alive_is_given_up() {
+    let opening = format!("data: {}\n\n", json!({"choices": [{"delta": {"role": "assistant"}}]}));
+    let opens = Reply::raw([opening]).stall_after("assistant");
+    let pings = Reply::raw(vec![": ping\n\n"; 100_000]).delay(Duration::from_millis(10));
+    for (reply, setting) in [(opens, "streamIdleTimeoutSeconds"), (pings, "streamFirstEventTimeoutSeconds")] {
+        let rig = Rig::with(json!({"providers": {setting: 0.2}, "retry": {"maxRetries": 0}}));
+        rig.server.script([reply]);
+        assert!(rig.error("chat/main").await.contains("stalled"), "{setting}");
+    }
+}

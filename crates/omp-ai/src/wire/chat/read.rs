@@ -20,7 +20,23 @@ pub struct Reader {
 struct OpenCall {
     index: Option<u64>,
     id: String,
+    /// As the wire has spelt it so far.
+    name: String,
     place: usize,
+}
+
+impl OpenCall {
+    /// Servers send a name once, with every piece, in parts, or as it has grown so far.
+    fn take_name(&mut self, piece: &str, reply: &mut Assembler) {
+        let joined = format!("{}{piece}", self.name);
+        let is_whole = |name: &str| reply.tool_name(name).is_some();
+        if piece.starts_with(&self.name) {
+            piece.clone_into(&mut self.name);
+        } else if is_whole(&joined) || (!is_whole(&self.name) && reply.arguments_so_far(self.place).is_empty()) {
+            self.name = joined;
+        }
+        reply.call(self.place).name = reply.tool_name(&self.name).unwrap_or(&self.name).to_owned();
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -157,11 +173,11 @@ impl Reader {
         });
         let place = known.map(|call| call.place).unwrap_or_else(|| {
             let place = reply.begin_call(id, name);
-            self.calls.push(OpenCall { index, id: id.to_owned(), place });
+            self.calls.push(OpenCall { index, id: id.to_owned(), name: String::new(), place });
             place
         });
-        if reply.call(place).name.is_empty() {
-            reply.call(place).name = reply.tool_name(name).unwrap_or(name).to_owned();
+        if let Some(call) = self.calls.iter_mut().rfind(|call| call.place == place).filter(|_| !name.is_empty()) {
+            call.take_name(name, reply);
         }
         if piece["extra_content"].get("google").is_some() {
             reply.call(place).thought_signature = Some(piece["extra_content"].to_string());
