@@ -134,13 +134,13 @@ fn loss(path: &Path, sweeps: bool, place: &Place<'_>) -> Option<String> {
         Area::Workspace if holds_repository() => Some(format!("It deletes {shown}, a repository with its history.")),
         Area::Workspace => {
             let inside = place.roots.iter().find_map(|root| path.strip_prefix(real_path(root)).ok())?;
-            if inside.iter().any(|name| name.to_str().is_some_and(omp_undo::is_build_folder)) {
+            if omp_undo::lies_in_build_folder(inside) {
                 return None;
             }
             match omp_undo::contents(path) {
                 Err(Excess::File(file)) => Some(format!("It deletes {}, which is too large for undo.", file.display())),
                 // What git does not ignore is in the scan, however much it is.
-                Err(Excess::Total) if git::ignores(path) => {
+                Err(Excess::Total) if git::hides_from_scan(path) => {
                     Some(format!("It deletes {shown}, which holds too much for undo."))
                 }
                 _ => None,

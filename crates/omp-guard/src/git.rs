@@ -7,8 +7,10 @@ use crate::{
     shell::Shell,
 };
 use omp_core::fs::real_path;
+use omp_undo::lies_in_build_folder;
 use std::path::Path;
 
+const IGNORED: &[&str] = &["--ignored", "--directory"];
 const GLOBAL_VALUED: &str = "-C -c --git-dir --work-tree --namespace --config-env";
 const ONLY_READS: &str = "blame cat-file check-ignore count-objects describe diff diff-tree for-each-ref log ls-files \
     ls-tree merge-base name-rev rev-list rev-parse shortlog show show-ref status version";
@@ -61,6 +63,7 @@ pub fn danger(words: &[Word], shell: &Shell<'_>) -> Option<String> {
         ("gc", _) if expires_now("--prune") => "It deletes unreachable commits for good.",
         ("prune", _) => "It deletes unreachable commits for good.",
         ("stash", "clear") => "It deletes every stash.",
+        ("config", _) => return configures_a_program(rest),
         ("clean", _) if arguments.has("f", "force") => return discarding(&global, Some(&arguments), shell),
         ("reset", _) if arguments.has("", "hard") => return discarding(&global, None, shell),
         ("checkout" | "restore", ".") => return discarding(&global, None, shell),
@@ -69,9 +72,29 @@ pub fn danger(words: &[Word], shell: &Shell<'_>) -> Option<String> {
     Some(reason.to_owned())
 }
 
-pub fn ignores(path: &Path) -> bool {
-    let mut git = omp_core::process::git(path.parent().unwrap_or(path));
-    git.args(["check-ignore", "-q", "--"]).arg(path).output().is_ok_and(|output| output.status.success())
+/// Such a setting runs its program later, under the user's own git commands.
+fn configures_a_program(words: &[Word]) -> Option<String> {
+    const NAMES: &str = "askpass clean cmd command driver external fsmonitor helper hookspath process program smudge \
+        sshcommand textconv editor pager";
+    let arguments = Arguments::new(words, "-f --file --type --comment");
+    let operands: Vec<_> = arguments.operands.iter().map(|word| word.text.as_str()).collect();
+    let (["set", key, value, ..] | [key, value, ..]) = operands[..] else { return None };
+    let lower = key.to_ascii_lowercase();
+    let (section, name) = (lower.split_once('.')?.0, lower.rsplit_once('.')?.1);
+    let runs = match section {
+        "alias" => value.starts_with('!'),
+        "include" | "includeif" => true,
+        _ => listed(NAMES, name) && !listed("true false cat less vi vim nano", value),
+    };
+    let only_reads = arguments.options().any(|option| option.starts_with("--get") || option.starts_with("--unset"));
+    (runs && !only_reads).then(|| format!("`{key}` decides which programs git runs."))
+}
+
+/// Whether git ignores `folder`, or something in it that a scan would leave out.
+pub fn hides_from_scan(folder: &Path) -> bool {
+    let mut git = omp_core::process::git(folder.parent().unwrap_or(folder));
+    git.args(["check-ignore", "-q", "--"]).arg(folder).output().is_ok_and(|output| output.status.success())
+        || untracked(folder, IGNORED, &[]).is_some_and(|ignored| first_uncopied(folder, &ignored, true).is_some())
 }
 
 /// Throwing away uncommitted work is safe as far as undo has a copy. `clean` holds the arguments of `git clean`.
@@ -99,39 +122,39 @@ fn cleaned_without_copy(folder: &Path, clean: &Arguments<'_>) -> Option<String> 
     if letters.matches('f').count() + clean.options().filter(|option| *option == "--force").count() > 1 {
         return Some("the repositories inside this one".to_owned());
     }
-    let untracked = |flags: &[&str]| {
-        let mut git = omp_core::process::git(folder);
-        git.args(["ls-files", "-z", "--others", "--exclude-standard"]).args(flags).arg("--");
-        if clean.operands.iter().all(|path| path.is_literal()) {
-            git.args(clean.operands.iter().map(|path| &path.text));
-        }
-        let output = git.output().ok().filter(|output| output.status.success())?;
-        Some(String::from_utf8_lossy(&output.stdout).into_owned())
+    let are_known = clean.operands.iter().all(|path| path.is_literal());
+    let paths: Vec<_> = clean.operands.iter().filter(|_| are_known).map(|path| path.text.as_str()).collect();
+    let is_large = |path: &String| !lies_in_build_folder(path) && is_over(&folder.join(path), omp_undo::MAX_FILE_BYTES);
+    let large = || untracked(folder, &[], &paths)?.into_iter().find(is_large);
+    let ignored = || match untracked(folder, IGNORED, &paths) {
+        Some(ignored) => first_uncopied(folder, &ignored, clean.has("d", "") || !clean.operands.is_empty()),
+        None => Some("ignored files".to_owned()),
     };
-    let is_large = |path: &&str| {
-        !path.split('/').any(omp_undo::is_build_folder)
-            && folder.join(path).symlink_metadata().is_ok_and(|file| file.len() > omp_undo::MAX_FILE_BYTES)
-    };
-    if let Some(large) =
-        untracked(&[]).unwrap_or_default().split_terminator('\0').find(is_large).filter(|_| !clean.has("X", ""))
-    {
-        return Some(large.to_owned());
-    }
-    if !clean.has("xX", "") {
-        return None;
-    }
-    let Some(listing) = untracked(&["--ignored", "--directory"]) else { return Some("ignored files".to_owned()) };
-    let paths: Vec<_> = listing.split_terminator('\0').collect();
-    let takes_folders = clean.has("d", "") || !clean.operands.is_empty();
-    let is_lost = |index: usize, path: &str| {
-        if path.split('/').any(omp_undo::is_build_folder) {
+    (!clean.has("X", "")).then(large).flatten().or_else(|| clean.has("xX", "").then(ignored)?)
+}
+
+fn untracked(folder: &Path, flags: &[&str], paths: &[&str]) -> Option<Vec<String>> {
+    let mut git = omp_core::process::git(folder);
+    git.args(["ls-files", "-z", "--others", "--exclude-standard"]).args(flags).arg("--").args(paths);
+    let output = git.output().ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).split_terminator('\0').map(str::to_owned).collect())
+}
+
+fn is_over(file: &Path, bytes: u64) -> bool {
+    file.symlink_metadata().is_ok_and(|file| file.len() > bytes)
+}
+
+/// The first of the `ignored` paths in `folder` that a scan leaves out and no build makes again.
+fn first_uncopied(folder: &Path, ignored: &[String], counts_folders: bool) -> Option<String> {
+    let is_lost = |(index, path): &(usize, &String)| {
+        if lies_in_build_folder(path) {
             false
         } else if path.ends_with('/') {
             // A folder that is listed with its content is not ignored itself.
-            takes_folders && !paths.get(index + 1).is_some_and(|next| next.starts_with(path))
+            counts_folders && !ignored.get(index + 1).is_some_and(|next| next.starts_with(*path) || *path == "./")
         } else {
-            folder.join(path).symlink_metadata().is_ok_and(|file| file.len() > omp_undo::MAX_IGNORED_FILE_BYTES)
+            is_over(&folder.join(path), omp_undo::MAX_IGNORED_FILE_BYTES)
         }
     };
-    paths.iter().enumerate().find(|(index, path)| is_lost(*index, path)).map(|(_, path)| (*path).to_owned())
+    ignored.iter().enumerate().find(is_lost).map(|(_, path)| path.clone())
 }

@@ -79,15 +79,22 @@ impl Command {
     /// Whether this is the pattern's command with its options in another order, spelling or company.
     fn respells(&self, pattern: &str) -> bool {
         let words: Vec<_> = pattern.split_whitespace().map(Word::literal).collect();
-        // The options of `find` are words, and their order counts.
-        let Some((_, wanted)) =
-            words.split_first().filter(|(program, _)| program.text == self.name() && self.name() != "find")
-        else {
+        let Some((_, wanted)) = words.split_first().filter(|(program, _)| program.text == self.name()) else {
             return false;
         };
+        let ends_options = |words: &[Word]| words.iter().any(|word| word.text == "--");
+        // The options of `find` are words, and their order counts.
+        if self.name() == "find" || (ends_options(wanted) && !ends_options(self.arguments())) {
+            return false;
+        }
         let given = match self.name() {
             "git" if git::without_global_options(wanted).len() < wanted.len() => return false,
             "git" => git::without_global_options(self.arguments()),
+            // What follows a script or a module is that one's own.
+            name if listed("python python3 node ruby perl sh bash zsh", name) => {
+                let options = self.arguments().iter().take_while(|word| word.text.starts_with('-')).count();
+                &self.arguments()[..self.arguments().len().min(options + 1)]
+            }
             _ => self.arguments(),
         };
         let (wanted, given) = (Arguments::new(wanted, ""), Arguments::new(given, ""));

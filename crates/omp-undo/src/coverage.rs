@@ -31,8 +31,13 @@ pub fn is_always_built(name: &str) -> bool {
 }
 
 /// Whether a folder of this name usually holds what a build or an install makes again.
-pub fn is_build_folder(name: &str) -> bool {
+fn is_build_folder(name: &str) -> bool {
     is_always_built(name) || OFTEN_BUILT.split(' ').any(|built| built == name)
+}
+
+/// Whether any part of a relative path is a folder that a build or an install usually makes again.
+pub fn lies_in_build_folder(path: impl AsRef<Path>) -> bool {
+    path.as_ref().iter().any(|name| name.to_str().is_some_and(is_build_folder))
 }
 
 /// The ignore rules and attributes that hold in one folder, outermost first.
@@ -129,7 +134,7 @@ pub enum Excess {
 
 /// `path` and all below it but build folders, folders before what is in them.
 pub fn contents(path: &Path) -> Result<Vec<PathBuf>, Excess> {
-    let is_built = |name: &std::ffi::OsStr| name == ".git" || name.to_str().is_some_and(is_build_folder);
+    let is_built = |name: &std::ffi::OsStr| name == ".git" || lies_in_build_folder(name);
     let mut walk = ignore::WalkBuilder::new(path);
     walk.standard_filters(false).filter_entry(move |entry| !is_built(entry.file_name()));
     let (mut paths, mut bytes) = (Vec::new(), 0);

@@ -15,7 +15,7 @@ mod snapshot;
 mod state;
 mod store;
 
-pub use coverage::{Excess, MAX_FILE_BYTES, MAX_IGNORED_FILE_BYTES, contents, is_always_built, is_build_folder};
+pub use coverage::{Excess, MAX_FILE_BYTES, MAX_IGNORED_FILE_BYTES, contents, is_always_built, lies_in_build_folder};
 pub use history::{History, Origin, Step};
 pub use recording::Recording;
 pub use restore::Outcome;

@@ -1,7 +1,7 @@
 //! Notes what is needed to take back one prompt, while it runs.
 
 use crate::{
-    coverage::{contents, is_build_folder},
+    coverage::{contents, lies_in_build_folder},
     garbage,
     history::{Origin, Step},
     journal::{self, Journal, Record, location, state_at},
@@ -88,8 +88,7 @@ impl Recording {
             let snapshot = scan::first(&self.store).inspect_err(|error| self.refusal = Some(format!("{error:#}")))?;
             self.note(Record::Scan(snapshot))?;
         }
-        let is_built =
-            |inside: &Path| inside.iter().any(|name| name == ".git" || name.to_str().is_some_and(is_build_folder));
+        let is_built = |inside: &Path| lies_in_build_folder(inside) || inside.iter().any(|name| name == ".git");
         let ours =
             deleted.iter().filter(|path| path.strip_prefix(&self.store.root).is_ok_and(|inside| !is_built(inside)));
         let mut uncovered: Vec<_> = ours.flat_map(|path| contents(path).unwrap_or_default()).collect();

@@ -133,6 +133,13 @@ fn cleaning_ignored_files_asks_only_if_undo_lacks_them() {
     write("data/users.db", "x");
     assert!(machine.danger("git clean -fdx").unwrap().contains("data/"));
     assert_eq!(machine.danger("git clean -fd"), None);
+
+    fs::create_dir_all(project.join("work/data")).unwrap();
+    write("work/notes.md", "x");
+    (0..5001).for_each(|nth| fs::write(project.join(format!("work/data/{nth}")), "").unwrap());
+    assert_all("rm -r work/data\nrm -r work", |line| machine.danger(line).is_some());
+    fs::rename(project.join("work/data"), project.join("work/kept")).unwrap();
+    assert_eq!(machine.danger("rm -r work"), None);
 }
 
 #[test]

@@ -83,3 +83,12 @@ fn a_deny_holds_however_the_options_are_spelt() {
     );
     assert_eq!(policy("echo 'rm -rf d' | bash", &rules), Some(Prompt));
 }
+
+#[test]
+fn a_deny_does_not_spread_to_commands_that_only_look_alike() {
+    let rules = [("git checkout -- *", Deny), ("python3 -c *", Deny)];
+    assert_all("git checkout -- a\ngit -C . checkout -q -- a\npython3 -u -c 1", |line| {
+        policy(line, &rules) == Some(Deny)
+    });
+    assert_all("git checkout main\npython3 -m pytest -c x.ini", |line| policy(line, &rules).is_none());
+}
