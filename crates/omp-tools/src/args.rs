@@ -28,6 +28,17 @@ impl<'a> Args<'a> {
         Ok(Some(self.string(names)?).filter(|text| !text.trim().is_empty()))
     }
 
+    /// The `path` of a search, in which a list stands for its items with `;` between them.
+    pub fn paths(self) -> Result<Option<String>> {
+        match self.get(PATH).or(self.get(&["paths"])) {
+            Some(Value::Array(paths)) => {
+                let paths = paths.iter().map(Value::as_str).collect::<Option<Vec<_>>>();
+                Ok(Some(paths.context("`path` must be a string")?.join(";")).filter(|paths| !paths.is_empty()))
+            }
+            _ => Ok(self.text(PATH)?.or(self.text(&["paths"])?).map(str::to_owned)),
+        }
+    }
+
     pub fn required(self, names: &[&str]) -> Result<&'a str> {
         self.text(names)?.with_context(|| format!("`{}` is missing or empty", names[0]))
     }

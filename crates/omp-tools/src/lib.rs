@@ -60,6 +60,7 @@ pub struct Toolbox {
     shell: Arc<Shell>,
     snapshots: Arc<Snapshots>,
     options: Arc<Options>,
+    write: Arc<write::Write>,
     edit: Arc<edit::Edit>,
 }
 
@@ -70,6 +71,11 @@ impl Toolbox {
         Self {
             workspace: workspace.clone(),
             shell: Arc::new(Shell::new(workspace.clone(), options.confine.clone())),
+            write: Arc::new(write::Write {
+                snapshots: snapshots.clone(),
+                options: options.clone(),
+                told_of_form: Default::default(),
+            }),
             edit: Arc::new(edit::Edit::new(workspace.config.clone(), snapshots.clone(), options.clone())),
             options,
             snapshots,
@@ -82,7 +88,7 @@ impl Toolbox {
         let has_shell = settings.get(&settings::BASH_ENABLED);
         let tools: [(bool, Arc<dyn Tool>); 8] = [
             (true, Arc::new(read::Read { snapshots: self.snapshots.clone(), options: self.options.clone() })),
-            (true, Arc::new(write::Write { snapshots: self.snapshots.clone(), options: self.options.clone() })),
+            (true, self.write.clone()),
             (true, self.edit.clone()),
             (has_shell, Arc::new(shell::Bash(self.shell()))),
             (settings.get(&settings::GREP_ENABLED), Arc::new(search::Grep { snapshots: self.snapshots.clone() })),

@@ -36,8 +36,8 @@ pub struct Snapshots(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// The digest of each file as the model last knew it.
-    known: HashMap<PathBuf, u64>,
+    /// The digest of each file as the model last knew it; `None` for one that is too large or not text.
+    known: HashMap<PathBuf, Option<u64>>,
     /// Oldest first.
     versions: VecDeque<Version>,
 }
@@ -64,7 +64,7 @@ impl Snapshots {
         let tag = digest as u16;
         let mut state = self.0.lock();
         if is_known {
-            state.known.insert(path.clone(), digest);
+            state.known.insert(path.clone(), Some(digest));
         }
         state.versions.retain(|version| version.tag != tag || version.path != path);
         state.versions.push_back(Version { path, tag, text: text.clone() });
@@ -89,7 +89,12 @@ impl Snapshots {
     /// Whether the model knows the file with another text than this; `None` if it has not read it in this run.
     pub fn is_stale(&self, path: &Path, text: &str) -> Option<bool> {
         let path = real_path(path);
-        self.0.lock().known.get(&path).map(|digest| *digest != xxh3_64(text.as_bytes()))
+        self.0.lock().known.get(&path).map(|digest| digest.is_some_and(|digest| digest != xxh3_64(text.as_bytes())))
+    }
+
+    /// The model has read a file that gets no tag, so what it knew before no longer counts against it.
+    pub fn record_untagged(&self, path: &Path) {
+        self.0.lock().known.insert(real_path(path), None);
     }
 
     pub fn forget(&self, path: &Path) {

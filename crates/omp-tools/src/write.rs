@@ -17,14 +17,19 @@ use omp_core::{
     model::ModelFacts,
     tool::{Access, Exposure},
 };
+use parking_lot::Mutex;
 use serde_json::{Value, json};
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 const CONTENT: &[&str] = &["content", "contents", "file_text", "text"];
+const KEEPS_FORM: &str =
+    "The file keeps its BOM, encoding and CRLF line ends. To shed them, write the same text again.";
 
 pub struct Write {
     pub snapshots: Arc<Snapshots>,
     pub options: Arc<Options>,
+    /// The files of which the model has been told [`KEEPS_FORM`].
+    pub told_of_form: Mutex<HashSet<PathBuf>>,
 }
 
 impl Write {
@@ -54,6 +59,8 @@ impl Write {
         }
         plan.ensure_fresh(index)?;
         let fresh = || Document::new(content.as_bytes().to_vec());
+        let may_shed = self.told_of_form.lock().contains(&plan.drafts[index].path)
+            && !content.contains(char::REPLACEMENT_CHARACTER);
         let document = match plan.drafts[index].current.clone().filter(|old| old.has_hidden_form()) {
             None => fresh(),
             Some(old) => match replace::rewrite(&old, content.trim_start_matches('\u{FEFF}')) {
@@ -61,12 +68,12 @@ impl Write {
                     plan.notes.push("The file's old encoding cannot hold this text, so it is now in UTF-8.".to_owned());
                     fresh()
                 }
-                // The same text again can only be meant to shed that form.
-                Ok(same) if same.bytes == old.bytes && !content.contains(char::REPLACEMENT_CHARACTER) => fresh(),
+                Ok(same) if same.bytes == old.bytes && may_shed => {
+                    plan.notes.push("It is now in UTF-8, with the line ends that you gave.".to_owned());
+                    fresh()
+                }
                 Ok(kept) if kept.bytes != content.as_bytes() => {
-                    let note =
-                        "The file keeps its BOM, encoding and CRLF line ends. To shed them, write the same text again.";
-                    plan.notes.push(note.to_owned());
+                    plan.notes.push(KEEPS_FORM.to_owned());
                     kept
                 }
                 rewritten => rewritten?,
@@ -114,7 +121,11 @@ impl Tool for Write {
         let target = schemes::unwrapped(Args(&args).required(PATH)?);
         let is_part = self.reader_of(target).is_some();
         let Some(name) = schemes::scheme_of(target).filter(|_| !is_part) else {
-            return self.plan(&args, context).await?.commit(is_part).await;
+            let plan = self.plan(&args, context).await?;
+            if plan.notes.iter().any(|note| note == KEEPS_FORM) {
+                self.told_of_form.lock().insert(plan.drafts[0].path.clone());
+            }
+            return plan.commit(is_part).await;
         };
         let content = match Args(&args).get(CONTENT) {
             Some(structured @ (Value::Object(_) | Value::Array(_))) => structured.to_string(),

@@ -23,6 +23,13 @@ pub struct Hunk {
     pub at_end: bool,
 }
 
+impl Hunk {
+    /// Without the `+` rows it is the old text, and without the `-` rows the new.
+    fn rows_but(&self, left_out: char) -> impl Iterator<Item = &str> {
+        self.rows.iter().filter(move |(sign, _)| *sign != left_out).map(|(_, row)| row.as_str())
+    }
+}
+
 /// The places where `wanted` stands, by the strictest comparison that finds any from `from` on.
 fn places(lines: &[&str], wanted: &[&str], from: usize) -> Vec<usize> {
     let comparisons: [fn(&str, &str) -> bool; 3] = [
@@ -71,7 +78,7 @@ impl File<'_> {
             let around = candidates.iter().rfind(|&&at| at < from);
             scope_line = candidates.iter().find(|&&at| at >= from).or(around).copied().or(scope_line);
         }
-        let old: Vec<&str> = hunk.rows.iter().filter(|(sign, _)| *sign != '+').map(|(_, row)| row.as_str()).collect();
+        let old: Vec<&str> = hunk.rows_but('+').collect();
         if let Some((scope, _)) = hunk.scopes.iter().zip(&scopes).find(|(_, lines)| lines.is_empty()) {
             ensure!(old.len() >= TELLING_ROWS, "no line has `{scope}`.");
         }
@@ -80,20 +87,20 @@ impl File<'_> {
             return Ok(scope_line.filter(|_| !hunk.at_end).map_or(self.lines.len(), below));
         }
         let from = if hunk.at_end { self.lines.len().saturating_sub(old.len()) } else { scope_line.unwrap_or(0) };
-        let (mut found, mut is_scoped) = (
-            places(&self.lines, &old, from.max(done)),
-            scopes.iter().all(|lines| !lines.is_empty()) && !scopes.is_empty(),
-        );
-        // A hunk that is out of order still has one meaning if it matches just once.
-        if found.is_empty() {
-            (found, is_scoped) = (places(&self.lines, &old, from), false);
-        }
         let blocks: OnceCell<Vec<Vec<_>>> = OnceCell::new();
         let is_in_scopes = |line: usize| {
             let blocks = blocks
                 .get_or_init(|| scopes.iter().map(|lines| lines.iter().map(|&at| self.block(at)).collect()).collect());
             blocks.iter().all(|blocks| blocks.iter().any(|block| block.contains(&line)))
         };
+        let mut found = places(&self.lines, &old, from.max(done));
+        let mut is_scoped = !scopes.is_empty() && scopes.iter().all(|lines| !lines.is_empty());
+        // A hunk that is out of order still has one meaning if it matches just once: in its scope, or else at all.
+        if done > from && (found.is_empty() || is_scoped && !found.iter().any(|&at| is_in_scopes(at))) {
+            let anywhere = places(&self.lines, &old, from);
+            let in_scope: Vec<_> = anywhere.iter().copied().filter(|&at| is_scoped && is_in_scopes(at)).collect();
+            (found, is_scoped) = (if in_scope.is_empty() { anywhere } else { in_scope }, false);
+        }
         let Some((first, others)) = found.split_first() else {
             bail!("not found. {}", hint(self.text, &old.join("\n")))
         };
@@ -108,12 +115,13 @@ impl File<'_> {
     }
 
     /// The lines for a run of `-` and `+` rows at `at`, in the file's own indentation and typography.
-    fn replacement(&self, at: usize, run: &[(char, String)]) -> Vec<String> {
+    fn replacement(&self, at: usize, run: &[(char, String)], by_context: &str) -> Vec<String> {
         let signed = |wanted| run.iter().filter(move |(sign, _)| *sign == wanted).map(|(_, row)| row.as_str());
         let removed = &self.lines[at..at + signed('-').count()];
+        let is_indented_as_needed = || signed('+').all(|row| row.trim().is_empty() || row.starts_with(by_context));
         let by = missing_indentation(removed.iter().copied().zip(signed('-')))
             .filter(|_| starts_alike(signed('-'), signed('+')))
-            .unwrap_or_default();
+            .unwrap_or(if removed.is_empty() && !is_indented_as_needed() { by_context } else { "" });
         let added = signed('+').map(|row| indented(row, by));
         if removed.len() != signed('+').count() {
             return added.collect();
@@ -145,10 +153,11 @@ pub fn edits(path: &Path, text: &str, hunks: &[Hunk]) -> Result<Vec<LineEdit>> {
                 continue;
             }
         };
+        let by = missing_indentation(file.lines[at..].iter().copied().zip(hunk.rows_but('+'))).unwrap_or_default();
         for run in hunk.rows.chunk_by(|a, b| (a.0 == ' ') == (b.0 == ' ')) {
             let end = at + run.iter().filter(|(sign, _)| *sign != '+').count();
             if run[0].0 != ' ' {
-                edits.push(LineEdit { range: at..end, lines: file.replacement(at, run) });
+                edits.push(LineEdit { range: at..end, lines: file.replacement(at, run, by) });
             }
             at = end;
         }

@@ -26,16 +26,16 @@ use page::Page;
 pub use selector::Selector;
 use serde_json::{Value, json};
 use std::{
-    io::{BufReader, Cursor, Read as _},
+    io::{BufReader, Read as _, Seek},
     path::Path,
     sync::Arc,
 };
 use tokio::task::spawn_blocking;
 
 const MAX_IMAGE_BYTES: u64 = 64 << 20;
-/// How much of a large file tells its kind and encoding.
 /// The outline says where to read next, which costs less than reading on blindly.
 const LINES_ABOVE_OUTLINE: usize = 200;
+/// How much of a large file tells its kind and encoding.
 const SAMPLE_BYTES: u64 = 64 << 10;
 
 pub struct Read {
@@ -154,7 +154,7 @@ impl Read {
         }
         let sees_images = context.host.model().sees_images;
         if metadata.is_some_and(|metadata| metadata.len() > MAX_TAGGED_BYTES) {
-            self.snapshots.forget(path);
+            self.snapshots.record_untagged(path);
             let path = path.to_owned();
             return spawn_blocking(move || stream(&path, &page, is_editable, sees_images)).await?;
         }
@@ -172,7 +172,7 @@ impl Read {
         }
         let document = Document::new(bytes);
         if document.is_binary {
-            self.snapshots.forget(path);
+            self.snapshots.record_untagged(path);
             return Ok(binary(&page.name, document.bytes.len() as u64));
         }
         secrets.learn_from(path, &document.text);
@@ -231,9 +231,13 @@ fn stream(path: &Path, page: &Page, is_editable: bool, sees_images: bool) -> Res
         return Ok(binary(&page.name, size));
     }
     let (encoding, _) = text::encoding_of(&start, false);
-    let source = Cursor::new(start).chain(file);
-    let decoded = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).build(source);
-    let mut output = ToolOutput::text(page.render(BufReader::with_capacity(SAMPLE_BYTES as usize, decoded), None)?);
+    let from_start = || {
+        (&file).rewind()?;
+        let decoded = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).build(&file);
+        anyhow::Ok(BufReader::with_capacity(SAMPLE_BYTES as usize, decoded))
+    };
+    let total = page.selector.last.map(|_| page.count_lines(from_start()?)).transpose()?;
+    let mut output = ToolOutput::text(page.render(from_start()?, total)?);
     if is_editable && page.numbered {
         let megabytes = size >> 20;
         output

@@ -2,7 +2,7 @@
 
 use super::selector::Selector;
 use anyhow::{Result, bail};
-use omp_core::text::{count, line_count};
+use omp_core::text::{count, line_count, open_word};
 use std::io::{BufRead, Read};
 use tokio_util::sync::CancellationToken;
 
@@ -27,7 +27,11 @@ impl Page {
 
     /// `source` yields UTF-8.
     pub fn render(&self, mut source: impl BufRead, total: Option<usize>) -> Result<String> {
-        let ranges = if self.selector.ranges.is_empty() { &[(1, usize::MAX)][..] } else { &self.selector.ranges[..] };
+        let ranges = match self.selector.last.zip(total) {
+            Some((count, total)) => &[(total.saturating_sub(count) + 1, total.max(1))][..],
+            None if self.selector.ranges.is_empty() => &[(1, usize::MAX)],
+            None => &self.selector.ranges,
+        };
         let is_one_line = ranges.len() == 1 && (ranges[0].0 == ranges[0].1 || total == Some(1));
         let width = if is_one_line || !self.numbered { self.budget } else { MAX_COLUMNS.min(self.budget) };
         let (mut rows, mut bytes, mut next) = (Vec::<String>::new(), 0, 1);
@@ -63,6 +67,15 @@ impl Page {
                 bail!("{} has {}, so no line {first}", self.name, count(total.unwrap_or(next - 1), "line"))
             }
         }
+    }
+
+    pub fn count_lines(&self, mut source: impl BufRead) -> Result<usize> {
+        let mut lines = 0;
+        while !source.fill_buf()?.is_empty() {
+            self.skip(&mut source, 1)?;
+            lines += 1;
+        }
+        Ok(lines)
     }
 
     fn continuation(&self, next: usize, left: &[(usize, usize)], total: Option<usize>) -> String {
@@ -119,6 +132,8 @@ impl Page {
         let mut shown = line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(&line[..]);
         if is_cut && let Some(chunk) = shown.utf8_chunks().last() {
             shown = &shown[..shown.len() - chunk.invalid().len()];
+            // A streamed file is masked after this cut, and half of a secret would not be recognised.
+            shown = &shown[..shown.len() - open_word(chunk.valid()).len()];
         }
         let mut row = if self.numbered { format!("{number}:") } else { String::new() };
         if column > 0 {

@@ -1,4 +1,4 @@
-//! What follows a path: `:50-80`, `:50+10`, `:5-6,90-`, `:raw`, and `:7@4000` for the rest of a long line.
+//! What follows a path: `:50-80`, `:50+10`, `:5-6,90-`, `:-20` for the end, `:raw`, and `:7@4000` for the rest of a long line.
 
 use anyhow::{Result, bail};
 
@@ -9,6 +9,8 @@ pub struct Selector {
     /// The byte of the first line to start at.
     pub column: usize,
     pub raw: bool,
+    /// How many of the last lines are wanted. Until the text's length is known, `ranges` covers all of it.
+    pub last: Option<usize>,
 }
 
 fn parse_range(text: &str) -> Option<(usize, usize)> {
@@ -56,6 +58,11 @@ impl Selector {
         }
         if !self.ranges.is_empty() {
             return false;
+        }
+        self.last = suffix.strip_prefix('-').and_then(|count| count.parse().ok()).filter(|count| *count > 0);
+        if self.last.is_some() {
+            self.ranges.push((1, usize::MAX));
+            return true;
         }
         if let Some((line, column)) = suffix.split_once('@')
             && let (Ok(line), Ok(column)) = (line.parse::<usize>(), column.parse::<usize>())

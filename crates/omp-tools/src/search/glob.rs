@@ -1,7 +1,7 @@
 //! `glob`: files by name.
 
 use super::walk::{Filters, Root, Scope};
-use crate::args::{Args, PATH};
+use crate::args::Args;
 use anyhow::Result;
 use async_trait::async_trait;
 use omp_core::{
@@ -47,7 +47,8 @@ impl Tool for Glob {
 
     async fn run(&self, args: Value, context: &ToolContext) -> Result<ToolOutput> {
         let args = Args(&args);
-        let paths = match (args.text(PATH)?.filter(|path| *path != "."), args.text(&["pattern", "glob"])?) {
+        let given = args.paths()?;
+        let paths = match (given.as_deref().filter(|path| *path != "."), args.text(&["pattern", "glob"])?) {
             (Some(folder), Some(pattern)) if pattern.contains('/') => format!("{folder}/{pattern}"),
             (Some(folder), Some(pattern)) => format!("{folder}/**/{pattern}"),
             (path, pattern) => path.or(pattern).unwrap_or(".").to_owned(),

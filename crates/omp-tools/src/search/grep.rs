@@ -2,11 +2,11 @@
 
 use super::{
     pattern::Pattern,
-    sketch::{OpenFolder, Sketches},
+    sketch::Sketches,
     walk::{Filters, Found, Root, Scope, compile_glob},
 };
 use crate::{
-    args::{Args, PATH},
+    args::Args,
     document::Document,
     schemes,
     snapshots::{MAX_TAGGED_BYTES, Snapshots, header},
@@ -86,7 +86,7 @@ impl Tool for Grep {
         let configured = &workspace.config.settings;
         let before = args.number(&["-B"])?.or(around).unwrap_or_else(|| configured.get(&settings::GREP_CONTEXT_BEFORE));
         let after = args.number(&["-A"])?.or(around).unwrap_or_else(|| configured.get(&settings::GREP_CONTEXT_AFTER));
-        let scope = Scope::parse(args.text(PATH)?.unwrap_or("."), workspace).await?;
+        let scope = Scope::parse(args.paths()?.as_deref().unwrap_or("."), workspace).await?;
         let search = Search {
             pattern,
             scope,
@@ -124,11 +124,10 @@ struct Search {
 impl Search {
     fn run(&self) -> Result<ToolOutput> {
         let (unreadable, can_skip_files) = (AtomicUsize::new(0), self.pattern.required.narrows());
-        SKETCHES.begin_search();
+        let looks_up = !SKETCHES.is_empty();
         let files = self.scope.find(self.filters, &self.cancel, || {
             let (pattern, unreadable) = (self.pattern.clone(), &unreadable);
             let mut searcher = pattern.searcher().line_number(false).build();
-            let mut folder = OpenFolder::default();
             move |root: &Root, path: &Path, kind: FileType| {
                 let fits = |only: &GlobMatcher| {
                     only.is_match(path) || path.strip_prefix(&root.path).is_ok_and(|rest| only.is_match(rest))
@@ -141,7 +140,8 @@ impl Search {
                     pattern.search_file(&mut searcher, file, &mut any).map(|()| any.0)
                 };
                 let found = match can_skip_files && path.as_os_str() != root.path.as_os_str() {
-                    true => SKETCHES.has_match(path, &mut folder, &pattern.required, search),
+                    _ if pattern.needs_decoding => as_utf8(path).and_then(|mut text| search(&mut text)),
+                    true => SKETCHES.has_match(path, looks_up, &pattern.required, search),
                     false => File::open(path).and_then(|mut file| search(&mut file)),
                 };
                 found.inspect_err(|_| _ = unreadable.fetch_add(1, Ordering::Relaxed)).unwrap_or(false)
@@ -209,6 +209,16 @@ impl Search {
         };
         Ok((!rows.text.is_empty()).then(|| format!("{heading}{}{more}", rows.text)))
     }
+}
+
+/// A file as `read` would show it, unless it is too large to be loaded.
+fn as_utf8(path: &Path) -> io::Result<Box<dyn Read>> {
+    if path.metadata()?.len() > MAX_TAGGED_BYTES {
+        return Ok(Box::new(File::open(path)?));
+    }
+    let bytes = std::fs::read(path)?;
+    let decoded = if text::is_binary(&bytes) { bytes } else { text::decode(&bytes).into_owned().into_bytes() };
+    Ok(Box::new(io::Cursor::new(decoded)))
 }
 
 struct AnyMatch(bool);

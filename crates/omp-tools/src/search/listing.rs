@@ -4,6 +4,7 @@ use super::{
     sketch::{Stamp, identify, is_settled},
     walk::Filters,
 };
+use omp_core::fs;
 use parking_lot::Mutex;
 use std::{
     fs::FileType,
@@ -37,14 +38,9 @@ fn is_on_local_disk(folder: &Path) -> bool {
 /// The files in `folder` that say what is ignored.
 fn ignore_files(folder: &Path) -> Vec<Sighting> {
     let mut files = vec![sight(folder.join(".gitignore")), sight(folder.join(".ignore"))];
-    let git = folder.join(".git");
-    if git.exists() {
-        // In a linked work tree, two pointers lead to the repository.
-        let follow = |from: &Path, file: PathBuf| {
-            Some(from.join(std::fs::read_to_string(file).ok()?.trim().trim_start_matches("gitdir: ")))
-        };
-        let own = follow(folder, git.clone()).unwrap_or(git);
-        files.push(sight(follow(&own, own.join("commondir")).unwrap_or(own).join("info/exclude")));
+    if folder.join(".git").exists() {
+        let git = fs::shared_git_folder(folder).unwrap_or_else(|| fs::git_folder(folder));
+        files.push(sight(git.join("info/exclude")));
     }
     files
 }
@@ -52,7 +48,7 @@ fn ignore_files(folder: &Path) -> Vec<Sighting> {
 /// What decides the ignored files of `root` from outside it.
 fn surroundings(root: &Path) -> Vec<Sighting> {
     let global = ignore::gitignore::gitconfig_excludes_path().map(sight);
-    omp_core::fs::real_path(root).ancestors().flat_map(ignore_files).chain(global).collect()
+    fs::real_path(root).ancestors().flat_map(ignore_files).chain(global).collect()
 }
 
 pub struct Listing {

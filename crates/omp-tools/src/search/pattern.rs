@@ -19,6 +19,8 @@ pub struct Pattern {
     /// The alternatives that are no valid regex.
     pub taken_as_text: Vec<String>,
     pub required: Required,
+    /// It has characters whose bytes differ between encodings.
+    pub needs_decoding: bool,
 }
 
 #[derive(Clone)]
@@ -102,7 +104,13 @@ impl Pattern {
             }
             _ => Required::default(),
         };
-        Ok(Self { engine, spans_lines, taken_as_text, required })
+        Ok(Self {
+            engine,
+            spans_lines,
+            taken_as_text,
+            required,
+            needs_decoding: !pattern.is_ascii() || pattern.contains(r"\p{"),
+        })
     }
 
     pub fn searcher(&self) -> SearcherBuilder {

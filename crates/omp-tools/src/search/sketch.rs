@@ -3,14 +3,12 @@
 use parking_lot::RwLock;
 use regex_syntax::hir::{Hir, HirKind, literal::Extractor};
 use rustc_hash::FxHashMap;
-use rustix::fs::{AtFlags, Mode, OFlags, Stat};
+use rustix::fs::Stat;
 use std::{
-    ffi::{OsStr, OsString},
     fs::File,
     io::{self, Read},
-    os::unix::ffi::OsStrExt,
     path::Path,
-    sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
     time::{Duration, SystemTime},
 };
 
@@ -25,7 +23,6 @@ const SETTLING_TIME: Duration = Duration::from_secs(3);
 pub struct Sketches {
     by_file: RwLock<FxHashMap<FileId, Sketch>>,
     kept_bytes: AtomicUsize,
-    is_in_use: AtomicBool,
 }
 
 struct Sketch {
@@ -45,23 +42,6 @@ pub fn identify(stat: &Stat) -> (FileId, Stamp) {
 pub fn is_settled((_, changed, _): Stamp, now: SystemTime) -> bool {
     let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(changed.unsigned_abs());
     now.duration_since(changed).is_ok_and(|age| age > SETTLING_TIME)
-}
-
-/// The folder that a walk is in, held open so that the kernel need not follow each file's whole path.
-#[derive(Default)]
-pub struct OpenFolder(Option<(OsString, File)>);
-
-impl OpenFolder {
-    fn around<'a>(&mut self, path: &'a Path) -> io::Result<(&File, &'a OsStr)> {
-        let path = path.as_os_str().as_bytes();
-        let (folder, name) = path.split_at(memchr::memrchr(b'/', path).ok_or(io::ErrorKind::InvalidInput)? + 1);
-        let (folder, name) = (OsStr::from_bytes(folder), OsStr::from_bytes(name));
-        let open = match self.0.take().filter(|(open, _)| open == folder) {
-            Some(open) => open,
-            None => (folder.into(), File::open(folder)?),
-        };
-        Ok((&self.0.insert(open).1, name))
-    }
 }
 
 /// Which of a power of two of slots stands for the last three bytes of `window`, whatever their letter case.
@@ -106,18 +86,14 @@ impl Sketches {
     pub fn has_match(
         &self,
         path: &Path,
-        folder: &mut OpenFolder,
+        looks_up: bool,
         required: &Required,
         search: impl FnOnce(&mut dyn Read) -> io::Result<bool>,
     ) -> io::Result<bool> {
-        let (folder, name) = folder.around(path)?;
-        let open = || rustix::fs::openat(folder, name, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).map(File::from);
-        if self.is_in_use.load(Relaxed)
-            && let Some(could_match) = self.recall(&rustix::fs::statat(folder, name, AtFlags::empty())?, required)
-        {
-            return Ok(could_match && search(&mut open()?)?);
+        if looks_up && let Some(could_match) = self.recall(&rustix::fs::stat(path)?, required) {
+            return Ok(could_match && search(&mut File::open(path)?)?);
         }
-        let mut file = open()?;
+        let mut file = File::open(path)?;
         let stat = rustix::fs::fstat(&file)?;
         let (id, stamp @ (size, ..)) = identify(&stat);
         // Files that the kernel makes up as they are read have no blocks, and change under one stamp.
@@ -140,9 +116,9 @@ impl Sketches {
         Ok(found)
     }
 
-    /// Call before each search. The first has nothing to look up, and saves itself the looks.
-    pub fn begin_search(&self) {
-        self.is_in_use.store(self.kept_bytes.load(Relaxed) > 0, Relaxed);
+    /// If so when a search begins, it has nothing to look up.
+    pub fn is_empty(&self) -> bool {
+        self.kept_bytes.load(Relaxed) == 0
     }
 
     /// Whether the file could match, if its sketch is current.

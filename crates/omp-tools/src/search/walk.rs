@@ -159,8 +159,10 @@ pub struct Found {
 impl Scope {
     /// `paths` holds files, folders, globs and URLs, separated by `;`.
     pub async fn parse(paths: &str, workspace: &Workspace) -> Result<Self> {
-        let is_one = workspace.resolve(paths).exists();
-        let entries: Vec<&str> = if is_one { vec![paths] } else { paths.split(';').map(str::trim).collect() };
+        let exists = |path: &str| workspace.resolve(path.trim()).exists();
+        let separator = if paths.split(',').all(exists) { ',' } else { ';' };
+        let entries: Vec<&str> =
+            if exists(paths) { vec![paths] } else { paths.split(separator).map(str::trim).collect() };
         let mut scope = Self { roots: Vec::new(), missing: Vec::new() };
         for entry in entries {
             let root = match schemes::scheme_of(entry) {

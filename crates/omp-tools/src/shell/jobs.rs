@@ -119,7 +119,7 @@ impl Jobs {
         Ok(())
     }
 
-    /// Lets a command run on, and tells the model when it ends. Returns the job's id.
+    /// Lets a command run on, and tells the session that started it when it ends. Returns the job's id.
     pub fn start(
         &self,
         command: &str,
@@ -129,7 +129,7 @@ impl Jobs {
         host: Arc<dyn ToolHost>,
     ) -> usize {
         let job = self.add(command, output, true);
-        let id = job.id;
+        let (id, session) = (job.id, host.session_id());
         tokio::spawn(async move {
             let (ending, survivors) = process.follow(&job.output, timeout, &job.stop, None).await;
             job.ending.get_or_init(|| ending);
@@ -137,7 +137,7 @@ impl Jobs {
                 job.gone.cancel();
             }
             job.finished.cancel();
-            if ending != Ending::Cancelled && Arc::strong_count(&job.waiters) == 1 {
+            if ending != Ending::Cancelled && Arc::strong_count(&job.waiters) == 1 && host.session_id() == session {
                 let news = job.news();
                 let shown = text::elide(&news, if ending == Ending::Exited(0) { SUCCESS_BYTES } else { usize::MAX });
                 host.tell(Message::reminder("async-result", shown));
@@ -229,7 +229,7 @@ impl Tool for JobsTool {
                     () = context.cancel.cancelled() => {}
                     () = tokio::time::sleep(Duration::from_secs(seconds as u64)) => {}
                 }
-                job.news()
+                return Ok(ToolOutput::text(job.news()).still_waiting(seconds > 0 && !job.finished.is_cancelled()));
             }
             "kill" => {
                 let job = jobs.find(args)?;

@@ -151,7 +151,6 @@ async fn generosity_never_changes_what_was_meant() {
     assert_eq!(inserted, "def f():\n    first()\n    x = 1\ndef g():\n    y = 2\n");
     assert!(replaced("  a\n  b\n", "a\nb", "  c\n  d").await.is_err());
     assert_eq!(replaced(b"it\x92s ok\n", "it’s", "it’ll be").await.unwrap(), b"it\x92ll be ok\n");
-    assert_eq!(after("write", b"\xef\xbb\xbfa\r\n", json!({"content": "a\n"})).await.unwrap(), b"a\n");
 }
 
 #[tokio::test]
@@ -160,4 +159,26 @@ async fn a_lone_carriage_return_does_not_shift_the_new_numbers() {
     bench.put("a", "1%\r2%\nold\n");
     let result = bench.call("edit", json!({"path": "a", "old_string": "old", "new_string": "new"})).await.unwrap();
     assert!(result.ends_with("\n2:new"), "{result}");
+}
+
+#[tokio::test]
+async fn a_hunk_stays_in_its_scope_and_indents_all_of_its_lines_alike() {
+    let file = "def f():\n    x = 1\ndef g():\n    x = 1\n";
+    let out_of_order = patched(file, "@@ def g():\n+    # g\n@@ def f():\n-    x = 1\n+    x = 2").await.unwrap();
+    assert_eq!(out_of_order, "def f():\n    x = 2\ndef g():\n    # g\n    x = 1\n");
+    for added in ["c = 3", "    c = 3"] {
+        let hunk = format!("@@\n-a = 1\n+a = 5\n b = 2\n+{added}\n return a");
+        let edited = patched("def f():\n    a = 1\n    b = 2\n    return a\n", &hunk).await.unwrap();
+        assert_eq!(edited, "def f():\n    a = 5\n    b = 2\n    c = 3\n    return a\n");
+    }
+}
+
+#[tokio::test]
+async fn write_sheds_a_files_form_only_after_the_model_was_told_of_it() {
+    let (bench, old) = (Bench::new(), b"\xef\xbb\xbfa\r\n");
+    bench.put("a", old);
+    for (said, left) in [("keeps its BOM", &old[..]), ("now in UTF-8", b"a\n")] {
+        assert!(bench.call("write", json!({"path": "a", "content": "a\n"})).await.unwrap().contains(said));
+        assert_eq!(bench.bytes("a"), left);
+    }
 }

@@ -85,7 +85,7 @@ async fn todo_closes_only_the_tasks_that_are_named() {
 async fn a_bad_range_is_not_blamed_on_the_file() {
     let bench = Bench::new();
     bench.put("a", "1\n2\n");
-    assert!(bench.call("read", json!({"path": "a:-15"})).await.unwrap_err().contains("a has 2 lines"));
+    assert!(bench.call("read", json!({"path": "a:1-x"})).await.unwrap_err().contains("a has 2 lines"));
 }
 
 #[tokio::test]
@@ -95,5 +95,18 @@ async fn a_misspelt_name_gets_the_right_one() {
     for tool in ["read", "glob"] {
         let error = bench.call(tool, json!({"path": "data/price.csv"})).await.unwrap_err();
         assert!(error.ends_with("but data/prices.csv does."), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn the_last_lines_of_a_file_of_any_size_can_be_read() {
+    let bench = Bench::new();
+    for (lines, end) in [(3, "\n"), (900_000, "")] {
+        bench.put("log", "early\n".repeat(lines) + "last" + end);
+        let read = bench.read("log:-2").await;
+        assert!(
+            read.contains(&format!("{lines}:early\n{}:last", lines + 1)) && read.matches("early").count() == 1,
+            "{read}"
+        );
     }
 }

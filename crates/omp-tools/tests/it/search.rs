@@ -82,3 +82,15 @@ async fn a_kept_listing_never_hides_a_change() {
         assert_eq!(hits().await, expected, "{name}");
     }
 }
+
+#[tokio::test]
+async fn grep_finds_what_read_shows_in_any_encoding_and_takes_paths_as_a_list() {
+    let bench = Bench::new();
+    bench.put("latin", b"caf\xe9 cr\xe8me\n");
+    bench.put("utf8", "café\n");
+    bench.put("other", "café\n");
+    for paths in [json!(["latin", "utf8"]), json!("latin, utf8"), json!("latin;utf8")] {
+        let found = bench.call("grep", json!({"pattern": "café", "path": paths})).await.unwrap();
+        assert!(found.contains("*1:café crème") && found.contains("[utf8#") && !found.contains("other"), "{found}");
+    }
+}
