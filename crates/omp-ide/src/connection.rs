@@ -99,7 +99,7 @@ async fn read_message(reader: &mut (impl AsyncBufRead + Unpin)) -> Result<Option
     ensure!(length <= MAX_MESSAGE_BYTES, "a message of {length} bytes, where the limit is {MAX_MESSAGE_BYTES}");
     let mut body = vec![0; length];
     reader.read_exact(&mut body).await?;
-    Ok(Some(serde_json::from_slice(&body)?))
+    Ok(Some(omp_core::json::parse_mended(&body)?))
 }
 
 /// The far end of a connection.

@@ -8,7 +8,7 @@ use omp_agent::{Call, Hook, Session};
 use omp_core::{Message, ToolOutput, Workspace, fs, settings, text, tool::Access};
 use std::{
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Weak},
     time::Duration,
 };
 use tokio::{sync::oneshot, time::Instant};
@@ -73,7 +73,7 @@ impl Check {
                 rows.extend(self.client.take_new_errors(path, &result?).iter().map(|error| error.row(&file)));
             }
         }
-        Ok((!rows.is_empty()).then(|| format!("{} reports errors:\n{}", self.client.name(), listing(rows, MAX_ERRORS))))
+        Ok(report(&self.client, rows))
     }
 
     /// Runs in the background. If nobody waits for the result any more, the session is told of it.
@@ -84,17 +84,38 @@ impl Check {
             let result = within(LATE_WAIT, self.client.name(), self.run(&workspace)).await;
             let has_failed = result.is_err();
             let note = result.unwrap_or_else(|error| Some(unknown(&error)));
+            let unheard = sender.send(note).err().flatten();
             // After a late failure the errors are still unknown, which the model has been told.
-            if let Err(Some(late)) = sender.send(note)
-                && !has_failed
-                && let Some(session) = session.upgrade()
-            {
-                let late = session.config().secrets.mask(&late).into_owned();
-                session.tell(Message::reminder("lsp-diagnostics", format!("After your earlier change, {late}")));
+            if !has_failed {
+                tell_late(&session, unheard);
+                if self.client.may_add_more() {
+                    self.paths.into_iter().for_each(|path| listen_on(self.client.clone(), path, session.clone()));
+                }
             }
         });
         receiver
     }
+}
+
+fn report(client: &Client, rows: Vec<String>) -> Option<String> {
+    (!rows.is_empty()).then(|| format!("{} reports errors:\n{}", client.name(), listing(rows, MAX_ERRORS)))
+}
+
+fn tell_late(session: &Weak<Session>, report: Option<String>) {
+    if let Some((session, report)) = session.upgrade().zip(report) {
+        let report = session.config().secrets.mask(&report).into_owned();
+        session.tell(Message::reminder("lsp-diagnostics", format!("After your earlier change, {report}")));
+    }
+}
+
+/// Passes on what a server finds after it seemed to have finished.
+fn listen_on(client: Arc<Client>, path: PathBuf, session: Weak<Session>) {
+    let Some(text) = client.state.lock().documents.get(&path).map(|open| open.text.clone()) else { return };
+    let Some(file) = session.upgrade().map(|session| session.workspace().display(&path)) else { return };
+    tokio::spawn(async move {
+        let errors = within(LATE_WAIT, client.name(), client.later_errors(&path, &text)).await.unwrap_or_default();
+        tell_late(&session, report(&client, errors.iter().map(|error| error.row(&file)).collect()));
+    });
 }
 
 fn unknown(error: &anyhow::Error) -> String {

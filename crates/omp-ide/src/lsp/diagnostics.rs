@@ -67,6 +67,14 @@ fn from_tsserver(found: &Value) -> Diagnostic {
     }
 }
 
+fn speaks_tsserver(capabilities: &Value) -> bool {
+    items(&capabilities["executeCommandProvider"]["commands"]).iter().any(|command| *command == TSSERVER_COMMAND)
+}
+
+fn gives_reports(capabilities: &Value) -> bool {
+    capabilities["diagnosticProvider"].is_object()
+}
+
 impl Client {
     /// The diagnostics of exactly `text`, which the server has been given as `path`. The worst come first.
     pub async fn diagnostics(&self, path: &Path, text: &Arc<str>) -> Result<Vec<Diagnostic>> {
@@ -74,10 +82,9 @@ impl Client {
         ensure!(self.holds(path, text), "{CHANGED}");
         self.show(path, text, true);
         self.loaded().await?;
-        let commands = items(&capabilities["executeCommandProvider"]["commands"]);
         let is_rust_analyzer = self.state.lock().is_rust_analyzer;
         let mut found = Vec::new();
-        if commands.iter().any(|command| *command == TSSERVER_COMMAND) {
+        if speaks_tsserver(&capabilities) {
             // It names no versions, and publishes nothing while a file stays clean.
             for kind in ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"] {
                 let params = json!({"command": TSSERVER_COMMAND, "arguments": [kind, {"file": uri_of(path)}]});
@@ -85,7 +92,7 @@ impl Client {
                 let listed = answer["body"].as_array().context("tsserver did not check the file")?;
                 found.extend(listed.iter().map(from_tsserver));
             }
-        } else if capabilities["diagnosticProvider"].is_object() {
+        } else if gives_reports(&capabilities) {
             if is_rust_analyzer {
                 // The compiler's findings are published apart, and only when they change.
                 self.quiet().await?;
@@ -107,6 +114,25 @@ impl Client {
         found.sort_by_key(|diagnostic| (diagnostic.severity(), diagnostic.range.start));
         found.dedup_by(|a, b| a.range == b.range && a.message == b.message);
         Ok(found)
+    }
+
+    /// Whether it publishes with no word of which version it means or when it is done, so that more may follow.
+    pub fn may_add_more(&self) -> bool {
+        let state = self.state.lock();
+        let is_asked = state.capabilities.as_ref().is_some_and(|can| speaks_tsserver(can) || gives_reports(can));
+        !(is_asked || state.names_versions || self.server.publishes_early)
+    }
+
+    /// Waits until it publishes errors in `text` that the model has not been told of. None, if the file changes first.
+    pub async fn later_errors(&self, path: &Path, text: &Arc<str>) -> Result<Vec<Diagnostic>> {
+        let fresh = || {
+            if !self.holds(path, text) {
+                return Some(Vec::new());
+            }
+            let found = self.state.lock().published.get(path)?.found.clone();
+            Some(self.take_new_errors(path, &found)).filter(|errors| !errors.is_empty())
+        };
+        self.connection.until(fresh).await
     }
 
     /// Whether `text` is what the server was last given as `path`.

@@ -380,7 +380,13 @@ impl Call<'_> {
         if rows.is_empty() && failures.is_empty() {
             let names: Vec<_> = work.iter().map(|(client, _)| client.name()).collect();
             let files = omp_core::text::count(paths.len(), "file");
-            let output = ToolOutput::text(format!("No problems in {files}, says {}.", names.join(" and ")));
+            let output = ToolOutput::text(match work.iter().find(|(client, _)| client.may_add_more()) {
+                None => format!("No problems in {files}, says {}.", names.join(" and ")),
+                Some((client, _)) => format!(
+                    "No problems reported so far in {files}. Whether {} has finished is unknown, since it does not say.",
+                    client.name()
+                ),
+            });
             return Ok(with_caveats(output, work.iter().map(|(client, _)| client)));
         }
         let is_error = !failures.is_empty();

@@ -30,9 +30,12 @@ def span(line: int, start: int, end: int) -> Json:
 def publish(document: Json, text: str) -> None:
     lines = enumerate(text.splitlines())
     found = [{"range": span(number, 0, 1), "severity": 1, "message": line} for number, line in lines if "BAD" in line]
+    if QUIRK == "vague":
+        document = {"uri": document["uri"]}
     # The verdict on the version before arrives after the change, as from a server that was at work.
-    send(method="textDocument/publishDiagnostics", params={**document, "version": 0, "diagnostics": []})
-    while QUIRK == "slow" and not Path("go").exists():
+    earlier = {**document, "version": 0} if "version" in document else document
+    send(method="textDocument/publishDiagnostics", params={**earlier, "diagnostics": []})
+    while QUIRK in ("slow", "vague") and not Path("go").exists():
         time.sleep(0.01)
     send(method="textDocument/publishDiagnostics", params={**document, "diagnostics": found})
 

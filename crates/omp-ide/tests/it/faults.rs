@@ -119,3 +119,13 @@ async fn a_server_that_lacks_part_of_the_project_says_so_with_its_answer() {
     bench.put("a.zz", "old\n");
     assert_has(&bench.ok("lsp", rename()).await, &["Renamed", "may miss places", "no std"]);
 }
+
+#[tokio::test]
+async fn a_server_that_names_no_versions_gives_no_clean_bill_and_its_late_errors_are_told() {
+    let bench = with_server("vague");
+    assert!(!bench.ok("write", write("BAD late\n")).await.contains("BAD late"));
+    assert_has(&bench.ok("lsp", json!({"action": "diagnostics", "file": "a.zz"})).await, &["so far", "unknown"]);
+    bench.put("go", "");
+    eventually(|| bench.session.messages().iter().any(|told| text_of(told.content()).contains("error: BAD late")))
+        .await;
+}
