@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 const MAX_CHOICES: usize = 50;
 const ALLOW_ONCE: &str = "allow_once";
 const ALLOW_ALWAYS: &str = "allow_always";
+const REJECT_ALWAYS: &str = "reject_always";
 const REJECT: &str = "reject_once";
 
 /// A tool call that exists only to carry a question. It ends when this is dropped, answered or not.
@@ -81,12 +82,15 @@ impl Ui for Editor {
         if let Some(scope) = &request.scope {
             let label = format!("Allow {scope} for this session");
             options.push(acp::PermissionOption::new(ALLOW_ALWAYS, label, acp::PermissionOptionKind::AllowAlways));
+            let label = format!("Reject {scope} for this session");
+            options.push(acp::PermissionOption::new(REJECT_ALWAYS, label, acp::PermissionOptionKind::RejectAlways));
         }
 
         let picked = self.put_to_user(&call_id, fields, options, "Reject").await;
         let approval = match picked.as_deref() {
             Some(ALLOW_ONCE) => Approval::Once,
             Some(ALLOW_ALWAYS) if request.scope.is_some() => Approval::Session,
+            Some(REJECT_ALWAYS) if request.scope.is_some() => return Approval::DenyForSession,
             _ => return Approval::Deny(None),
         };
         match &mut carrier {

@@ -1,7 +1,8 @@
-//! What the user picks in the editor: the approval mode, the model and the thinking level.
+//! What the user picks in the editor: the approval mode or planning, the model and the thinking level.
 
 use crate::{acp, invalid};
 use anyhow::Result;
+use omp_agent::modes::{is_planning, set_planning};
 use omp_ai::{Model, Selected};
 use omp_core::{
     Config, ThinkingLevel,
@@ -15,11 +16,16 @@ pub const MODE: &str = "mode";
 pub const MODEL: &str = "model";
 const THINKING: &str = "thinking";
 
-const MODES: [(ApprovalMode, &str, &str); 4] = [
-    (ApprovalMode::AlwaysAsk, "Always ask", "Asks before edits and commands"),
-    (ApprovalMode::Write, "Accept edits", "Edits run unasked; commands ask"),
-    (ApprovalMode::Guarded, "Guarded", "Asks only before what undo cannot take back"),
-    (ApprovalMode::Yolo, "Never ask", "Everything runs unasked"),
+const PLAN: &str = "plan";
+/// Oh My Pi's name for not planning.
+const DEFAULT: &str = "default";
+
+const MODES: [(&str, &str, &str); 5] = [
+    (ApprovalMode::NAMES[ApprovalMode::AlwaysAsk as usize], "Always ask", "Asks before edits and commands"),
+    (ApprovalMode::NAMES[ApprovalMode::Write as usize], "Accept edits", "Edits run unasked; commands ask"),
+    (ApprovalMode::NAMES[ApprovalMode::Guarded as usize], "Guarded", "Asks only before what undo cannot take back"),
+    (ApprovalMode::NAMES[ApprovalMode::Yolo as usize], "Never ask", "Everything runs unasked"),
+    (PLAN, "Plan", "Changes nothing until you approve a plan"),
 ];
 
 /// Makes edits and commands ask, unless the user has chosen a mode.
@@ -53,7 +59,7 @@ impl Selectors {
     }
 
     fn mode(&self) -> &'static str {
-        self.session.config().settings.get(&APPROVAL_MODE).name()
+        if is_planning(&self.session) { PLAN } else { self.session.config().settings.get(&APPROVAL_MODE).name() }
     }
 
     /// The selector and name of each model, the one in use among them.
@@ -67,8 +73,8 @@ impl Selectors {
 
     pub fn config_options(&self) -> Vec<acp::SessionConfigOption> {
         use acp::{SessionConfigOption as Selector, SessionConfigOptionCategory as Category};
-        let modes = MODES
-            .map(|(mode, name, effect)| acp::SessionConfigSelectOption::new(mode.name(), name).description(effect));
+        let modes =
+            MODES.map(|(mode, name, effect)| acp::SessionConfigSelectOption::new(mode, name).description(effect));
         let mut options = vec![Selector::select(MODE, "Mode", self.mode(), Vec::from(modes)).category(Category::Mode)];
         let Some(model) = self.session.model() else { return options };
 
@@ -95,7 +101,7 @@ impl Selectors {
 
     /// The reply that opens a session. `modes` and `models` are for editors that know no config options.
     pub fn describe(&self) -> Value {
-        let modes = MODES.map(|(mode, name, effect)| acp::SessionMode::new(mode.name(), name).description(effect));
+        let modes = MODES.map(|(mode, name, effect)| acp::SessionMode::new(mode, name).description(effect));
         let modes = acp::SessionModeState::new(self.mode(), Vec::from(modes));
         let models: Vec<Value> =
             self.models().into_iter().map(|(selector, name)| json!({ "modelId": selector, "name": name })).collect();
@@ -111,10 +117,19 @@ impl Selectors {
     pub async fn choose(&self, selector: &str, value: &str) -> Result<()> {
         let refuse = |error: anyhow::Error| invalid(format!("{error:#}"));
         match selector {
+            MODE if [PLAN, DEFAULT].contains(&value) => {
+                set_planning(&self.session, value == PLAN).await.map_err(refuse)?
+            }
             MODE if ApprovalMode::NAMES.contains(&value) => {
+                set_planning(&self.session, false).await.map_err(refuse)?;
                 self.session.config().settings.set_for_run(APPROVAL_MODE.key(), value.into());
             }
-            MODE => return Err(invalid(format!("`{value}` is not a mode; use {}.", ApprovalMode::NAMES.join(", ")))),
+            MODE => {
+                return Err(invalid(format!(
+                    "`{value}` is not a mode; use {}.",
+                    MODES.map(|(mode, ..)| mode).join(", ")
+                )));
+            }
             MODEL => {
                 let (provider, id) =
                     value.split_once('/').ok_or_else(|| invalid(format!("`{value}` is not `provider/model`.")))?;

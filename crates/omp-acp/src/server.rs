@@ -67,6 +67,13 @@ fn check_folder(path: &Path) -> Result<()> {
     }
 }
 
+/// The reply that tells the editor of a session that it does not know yet.
+fn introduce(conversation: &Conversation) -> Result<Value> {
+    let mut reply = conversation.selectors.describe();
+    reply["sessionId"] = to_value(&conversation.editor.session_id)?;
+    Ok(reply)
+}
+
 fn as_protocol_error(error: anyhow::Error) -> Error {
     error.downcast::<Error>().unwrap_or_else(|error| Error::new(ErrorCode::INTERNAL_ERROR, format!("{error:#}")))
 }
@@ -148,7 +155,12 @@ impl Server {
         opened: &mut Option<Arc<Conversation>>,
     ) -> Result<Value> {
         Ok(match method {
-            "initialize" => to_value(self.initialize(parse(params)?))?,
+            "initialize" => {
+                let mut reply = to_value(self.initialize(parse(params)?))?;
+                // The library has this one only among its unstable parts.
+                reply["agentCapabilities"]["sessionCapabilities"]["fork"] = json!({});
+                reply
+            }
             "authenticate" => {
                 self.authenticate(parse(params)?).await?;
                 json!({})
@@ -156,10 +168,13 @@ impl Server {
             "session/new" => {
                 let request: acp::NewSessionRequest = parse(params)?;
                 let options = self.options_for(request.cwd, request.additional_directories)?;
-                let conversation = opened.insert(self.start(&options, request.mcp_servers, connection).await?);
-                let mut reply = conversation.selectors.describe();
-                reply["sessionId"] = to_value(&conversation.editor.session_id)?;
-                reply
+                introduce(opened.insert(self.start(&options, request.mcp_servers, connection).await?))?
+            }
+            "session/fork" => {
+                let request: acp::ResumeSessionRequest = parse(params)?;
+                let mut options = self.options_for(request.cwd, request.additional_directories)?;
+                options.history = History::Fork { session: history::file_of(&options, &request.session_id)?, at: None };
+                introduce(opened.insert(self.start(&options, request.mcp_servers, connection).await?))?
             }
             "session/load" | "session/resume" => {
                 let conversation = opened.insert(self.reopen(parse(params)?, connection).await?);

@@ -206,7 +206,13 @@ fn bound(session: &Session, tool: &str, output: &mut ToolOutput, limit: usize) {
         return;
     }
     let whole = omp_core::message::text_of(&output.content);
-    let kept = session.workspace().artifacts.create(tool).and_then(|(url, mut file)| {
+    output.content.retain(|block| block.as_text().is_none());
+    output.content.insert(0, Content::text(spill(session, tool, &whole, limit)));
+}
+
+/// The two ends of `whole` in about `limit` bytes, and where to find the rest.
+pub(crate) fn spill(session: &Session, kind: &str, whole: &str, limit: usize) -> String {
+    let kept = session.workspace().artifacts.create(kind).and_then(|(url, mut file)| {
         file.write_all(whole.as_bytes())?;
         Ok(url)
     });
@@ -214,6 +220,5 @@ fn bound(session: &Session, tool: &str, output: &mut ToolOutput, limit: usize) {
         Ok(url) => format!("[Cut to fit. Read {url} with a line range for the rest.]"),
         Err(error) => format!("[Cut to fit. The rest could not be kept: {error:#}]"),
     };
-    output.content.retain(|block| block.as_text().is_none());
-    output.content.insert(0, Content::text(format!("{}\n{note}", text::elide(&whole, limit - MIN_RESULT_BYTES / 4))));
+    format!("{}\n{note}", text::elide(whole, limit.saturating_sub(MIN_RESULT_BYTES / 4)))
 }

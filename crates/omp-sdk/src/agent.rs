@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use omp_agent::{
     Delivery, Events, Parts, Prompt, Session, ToolChoice, commands,
     compaction::AutoCompaction,
-    features::{Approvals, CacheWatch, LoopGuard, Undo},
+    features::{Approvals, CacheWatch, EmptyReplies, LongPrompts, LoopGuard, Undo},
 };
 use omp_ai::Models;
 use omp_core::{
@@ -89,6 +89,8 @@ impl Agent {
             session.add_hook(Arc::new(Undo::new(session.workspace().clone())));
         }
         session.add_hook(Arc::new(LoopGuard::default()));
+        session.add_hook(Arc::new(EmptyReplies::default()));
+        session.add_hook(Arc::new(LongPrompts));
         session.add_hook(Arc::new(AutoCompaction::default()));
         session.add_hook(Arc::new(CacheWatch::default()));
         Ok(Self { session, equipment, mcp, extensions, stored_secrets, customization })

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
 use omp_core::{
     Tool, ToolContext, ToolOutput, ToolSpec, Workspace,
+    message::text_of,
     model::ModelFacts,
     tool::{Access, Exposure, Tier, parse_args},
 };
@@ -59,7 +60,7 @@ impl Hub {
         Ok(format!("Sent to {}.", omp_core::text::count(recipients.len(), "agent")))
     }
 
-    async fn wait(&self, senders: &[Arc<Member>], limit: Duration, context: &ToolContext) -> Result<String> {
+    async fn wait(&self, senders: &[Arc<Member>], limit: Duration, context: &ToolContext) -> Result<ToolOutput> {
         let (me, mut changed) = (&self.0.member, self.0.team.changed.subscribe());
         let candidates = if senders.is_empty() { self.others() } else { senders.to_vec() };
         let waiting = async {
@@ -78,7 +79,8 @@ impl Hub {
             .run_until_cancelled(tokio::time::timeout(limit, waiting))
             .await
             .context("The wait was interrupted.")?;
-        Ok(waited.unwrap_or_else(|_| format!("Nothing came in {} s.", limit.as_secs())))
+        let nothing = || ToolOutput::text(format!("Nothing came in {} s.", limit.as_secs()));
+        Ok(waited.map_or_else(|_| nothing().still_waiting(limit.as_secs() > 0), ToolOutput::text))
     }
 
     fn cancel(&self, member: &Member) -> Result<String> {
@@ -94,7 +96,7 @@ impl Hub {
 }
 
 async fn jobs(context: &ToolContext, args: Value) -> String {
-    omp_core::message::text_of(&context.host.call_tool("jobs", args, context.cancel.clone()).await.content)
+    text_of(&context.host.call_tool("jobs", args, context.cancel.clone()).await.content)
 }
 
 #[async_trait]
@@ -135,13 +137,14 @@ impl Tool for Hub {
             "send" => {
                 lines.push(self.send(&args.to, &args.message)?);
                 if args.awaits {
-                    lines.push(self.wait(&[team.find(&args.to)?], limit, context).await?);
+                    lines.push(text_of(&self.wait(&[team.find(&args.to)?], limit, context).await?.content));
                 }
             }
             "wait" if agents.is_empty() && !job_ids.is_empty() => {
-                lines.push(jobs(context, json!({ "op": "wait", "id": job_ids[0], "timeout": limit.as_secs() })).await);
+                let wait = json!({ "op": "wait", "id": job_ids[0], "timeout": limit.as_secs() });
+                return Ok(context.host.call_tool("jobs", wait, context.cancel.clone()).await);
             }
-            "wait" => lines.push(self.wait(&agents, limit, context).await?),
+            "wait" => return self.wait(&agents, limit, context).await,
             "inbox" => lines.push(self.0.member.take_letters().unwrap_or_else(|| "No messages.".to_owned())),
             "list" | "jobs" => {
                 lines.extend(

@@ -1,6 +1,6 @@
 //! Decides for each tool call whether it runs, is put to the user, or is refused.
 
-use super::protected;
+use super::{only_reads, protected};
 use crate::{Call, Hook, Outcome, Session, SlashCommand, commands::dialogs};
 use anyhow::{Result, bail};
 use async_trait::async_trait;
@@ -23,11 +23,13 @@ use std::{
 
 /// Tools that run code which `bash.patterns` cannot see into.
 const SHELLS_IN_DISGUISE: [&str; 2] = ["eval", "debug"];
+const REFUSED: &str = "The user refused this call. Do not work around it; go on without it, or ask what they want.";
 
 /// One instance serves a session and its subagents, so that they share what the user has allowed.
 #[derive(Default)]
 pub struct Approvals {
     granted: Mutex<Vec<Grant>>,
+    refused: Mutex<Vec<Grant>>,
     /// One question at a time; the answer to one may settle the next.
     asking: tokio::sync::Mutex<()>,
 }
@@ -54,10 +56,17 @@ fn allowing(patterns: &[String]) -> Vec<CommandPattern> {
 }
 
 /// Why a call needs the user's word in every mode but `yolo`.
+async fn find_hazard(workspace: &Arc<Workspace>, access: &Access, script: Option<&Script>) -> Option<String> {
+    let Some(script) = script.filter(|script| !script.is_read_only()).cloned() else {
+        return (!access.writes.is_empty()).then(|| hazard(workspace, access, None))?;
+    };
+    // Judging a command may take a walk of what it deletes, or a question to git.
+    let (workspace, access) = (workspace.clone(), access.clone());
+    let judged = tokio::task::spawn_blocking(move || hazard(&workspace, &access, Some(&script))).await;
+    judged.unwrap_or_else(|error| Some(format!("The command could not be checked: {error}")))
+}
+
 fn hazard(workspace: &Workspace, access: &Access, script: Option<&Script>) -> Option<String> {
-    if access.writes.is_empty() && script.is_none_or(Script::is_read_only) {
-        return None;
-    }
     let roots = workspace.roots();
     let mut targets: Vec<_> = access.writes.iter().map(|path| (path.clone(), real_path(path))).collect();
     if let Some((script, (_, cwd))) = script.zip(access.shell.as_ref()) {
@@ -71,6 +80,15 @@ fn hazard(workspace: &Workspace, access: &Access, script: Option<&Script>) -> Op
     targets.iter().find_map(|(named, _)| protected::reason(workspace, named)).or_else(escape)
 }
 
+/// Whether a call is known to write or delete a file.
+fn changes_files(workspace: &Workspace, access: &Access, script: Option<&Script>) -> bool {
+    let names_a_target = |(script, (_, cwd)): (&Script, &(String, PathBuf))| {
+        let targets = at_place(workspace, &workspace.roots(), cwd, |place| script.targets(place));
+        targets.iter().any(|target| !target.named.starts_with("/dev"))
+    };
+    !access.writes.is_empty() || script.zip(access.shell.as_ref()).is_some_and(names_a_target)
+}
+
 /// Looks at a command as it would run in `cwd`.
 pub(super) fn at_place<T>(workspace: &Workspace, roots: &[PathBuf], cwd: &Path, look: impl FnOnce(&Place) -> T) -> T {
     let env = |name: &str| workspace.config.env.real(name).map(str::to_owned);
@@ -78,7 +96,7 @@ pub(super) fn at_place<T>(workspace: &Workspace, roots: &[PathBuf], cwd: &Path, 
 }
 
 impl Approvals {
-    fn rule(&self, workspace: &Workspace, name: &str, access: &Access) -> Ruling {
+    async fn rule(&self, workspace: &Arc<Workspace>, name: &str, access: &Access) -> Ruling {
         let settings = &workspace.config.settings;
         let (mode, policies, patterns) =
             (settings.get(&APPROVAL_MODE), settings.get(&TOOL_APPROVAL), settings.get(&BASH_PATTERNS));
@@ -88,7 +106,13 @@ impl Approvals {
         if policy == Some(Policy::Deny) {
             return Ruling::Refuse(format!("The user's settings do not allow the `{name}` tool."));
         }
-        let restricts_commands = patterns.iter().any(|rule| rule.approval != Policy::Allow);
+        let is_denied = |tool| policy_of(tool) == Some(Policy::Deny);
+        if name == "edit" && is_denied("write") && access.writes.iter().any(|path| !path.exists()) {
+            return Ruling::Refuse("The user's settings do not allow new files.".to_owned());
+        }
+        // Denying one of the two picks a tool. Denying both says that files are to stay as they are.
+        let locks_files = is_denied("write") && is_denied("edit") && policy != Some(Policy::Allow);
+        let restricts_commands = locks_files || patterns.iter().any(|rule| rule.approval != Policy::Allow);
         let script = match access.shell.as_ref().map(|(command, _)| Script::parse(command)).transpose() {
             Ok(script) => script,
             Err(_) if mode == ApprovalMode::Yolo && !restricts_commands => None,
@@ -98,7 +122,11 @@ impl Approvals {
         if by_pattern == Some(Policy::Deny) {
             return Ruling::Refuse("The user's settings (bash.patterns) do not allow this command.".to_owned());
         }
-        if let Some(reason) = (mode != ApprovalMode::Yolo).then(|| hazard(workspace, access, script.as_ref())).flatten()
+        if locks_files && changes_files(workspace, access, script.as_ref()) {
+            return Ruling::Refuse("The user's settings do not allow changes to files.".to_owned());
+        }
+        if mode != ApprovalMode::Yolo
+            && let Some(reason) = find_hazard(workspace, access, script.as_ref()).await
         {
             return Ruling::Confirm(reason);
         }
@@ -114,6 +142,7 @@ impl Approvals {
             (Some(_), _) | (None, Some(Policy::Allow)) => return Ruling::Run,
             (None, Some(_)) => {}
             (None, None) if SHELLS_IN_DISGUISE.contains(&name) && access.tier == Tier::Exec && shell_is_restricted => {}
+            (None, None) if locks_files && !only_reads(access) && (script.is_some() || access.tier == Tier::Write) => {}
             (None, None) => match (mode, access.tier) {
                 (ApprovalMode::Write, Tier::Write) if leaves_workspace() => {
                     return Ruling::Confirm("The file lies outside the workspace.".to_owned());
@@ -213,15 +242,18 @@ impl Hook for Approvals {
 
     async fn admit_tool(&self, session: &Session, call: &Call, access: &Access) -> Result<()> {
         let (name, ui) = (call.tool.name(), session.ui());
-        let mut ruling = self.rule(session.workspace(), name, access);
+        let mut ruling = self.rule(session.workspace(), name, access).await;
         let mut floor = None;
         if matches!(ruling, Ruling::Ask(_) | Ruling::Confirm(_)) && ui.is_interactive() {
             floor = Some(self.asking.lock().await);
-            ruling = self.rule(session.workspace(), name, access);
+            ruling = self.rule(session.workspace(), name, access).await;
         }
         let (reason, grant) = match ruling {
             Ruling::Run => return Ok(()),
             Ruling::Refuse(why) => bail!("{why} Do not work around it."),
+            Ruling::Ask(grant) if self.refused.lock().contains(&grant) => {
+                bail!("The user has refused such calls for this session. Do not work around it.")
+            }
             Ruling::Ask(grant) => (None, Some(grant)),
             Ruling::Confirm(reason) => (Some(reason), None),
         };
@@ -238,10 +270,12 @@ impl Hook for Approvals {
         match (ui.approve(request(session, call, access, reason, grant.as_ref()).await).await, grant) {
             (Approval::Deny(why), _) => match why.filter(|why| !why.trim().is_empty()) {
                 Some(why) => bail!("The user refused this call: {why}"),
-                None => {
-                    bail!("The user refused this call. Do not work around it; go on without it, or ask what they want.")
-                }
+                None => bail!(REFUSED),
             },
+            (Approval::DenyForSession, grant) => {
+                self.refused.lock().extend(grant);
+                bail!(REFUSED);
+            }
             (Approval::Once, _) | (_, None) => {}
             (answer, Some(grant)) => {
                 if let Some(Err(error)) = (answer == Approval::Always).then(|| save(session, &grant)) {

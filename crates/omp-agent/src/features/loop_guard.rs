@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use omp_core::{
     AssistantMessage, Content, Message,
     settings::{LOOP_GUARD, LOOP_GUARD_THRESHOLD},
+    tool::STILL_WAITING,
 };
 use parking_lot::Mutex;
 use std::{
@@ -17,8 +18,6 @@ use tokio_util::sync::CancellationToken;
 
 /// The longest cycle of turns that is noticed.
 const MAX_PERIOD: usize = 3;
-/// Waiting with these is what they are for.
-const WAITING_TOOLS: [&str; 2] = ["hub", "jobs"];
 
 /// Holds a hash of each recent turn, the newest first.
 #[derive(Default)]
@@ -53,8 +52,8 @@ impl Hook for LoopGuard {
     async fn after_turn(&self, session: &Session, reply: &AssistantMessage, results: &[Arc<Message>]) -> Result<bool> {
         let settings = &session.config().settings;
         let names: Vec<_> = reply.tool_calls().map(|call| crate::gate::unwrap_dispatch(call).0).collect();
-        let failed = results.iter().any(|result| matches!(&**result, Message::ToolResult(result) if result.is_error));
-        if !settings.get(&LOOP_GUARD) || (!failed && names.iter().all(|name| WAITING_TOOLS.contains(&name.as_str()))) {
+        let waited = |it: &Arc<Message>| matches!(&**it, Message::ToolResult(it) if it.details[STILL_WAITING] == true);
+        if !settings.get(&LOOP_GUARD) || results.is_empty() || results.iter().any(waited) {
             return Ok(true);
         }
         let threshold = settings.get(&LOOP_GUARD_THRESHOLD).max(2) as usize;

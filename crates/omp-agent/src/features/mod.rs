@@ -3,6 +3,8 @@
 mod approvals;
 mod cache_watch;
 mod command_hooks;
+mod empty_replies;
+mod long_prompts;
 mod loop_guard;
 mod protected;
 mod stream_rules;
@@ -15,6 +17,8 @@ use omp_guard::Script;
 pub use approvals::Approvals;
 pub use cache_watch::CacheWatch;
 pub use command_hooks::CommandHooks;
+pub use empty_replies::EmptyReplies;
+pub use long_prompts::LongPrompts;
 pub use loop_guard::LoopGuard;
 pub use stream_rules::StreamRules;
 pub use titles::{AutoTitle, suggest_title};

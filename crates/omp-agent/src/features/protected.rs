@@ -22,13 +22,16 @@ pub(super) fn reason(workspace: &Workspace, path: &Path) -> Option<String> {
     // A dotfiles repository may hold the real file behind a link.
     let in_agent = ["config.yml", "models.yml", "mcp.json", ".env"].map(|name| paths.agent.join(name));
     let in_home = [".env", ".claude.json", ".claude/settings.json"].map(|name| paths.home.join(name));
-    let is_linked_setting = in_agent.iter().chain(&in_home).any(|file| real_path(file) == real);
+    let overlays = workspace.config.settings.overlays();
+    let is_linked_setting = in_agent.iter().chain(&in_home).chain(overlays).any(|file| real_path(file) == real);
     let is_project_setting =
         [".omp/config.yml", ".omp/settings.json", ".omp/secrets.yml"].iter().any(|name| real.ends_with(name));
     if in_own_folder(path) || in_own_folder(&real) || is_linked_setting || is_project_setting {
         return Some(format!("{shown} is part of omp's own configuration."));
     }
-    let in_git = real.ends_with(".git/config") || real.ancestors().any(|dir| dir.ends_with(".git/hooks"));
+    let in_git = real.ends_with(".git/config")
+        || real.ancestors().any(|dir| dir.ends_with(".git/hooks"))
+        || [".gitconfig", ".config/git/config"].iter().any(|name| path == paths.home.join(name));
     in_git.then(|| format!("{shown} decides which programs git runs."))
 }
 

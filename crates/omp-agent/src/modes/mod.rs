@@ -5,6 +5,8 @@ mod goal;
 mod plan;
 mod repeat;
 
+pub use plan::{is_planning, set_planning};
+
 use crate::{Hook, Session};
 use std::sync::Arc;
 

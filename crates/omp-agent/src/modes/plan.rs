@@ -38,10 +38,7 @@ pub(super) fn command() -> SlashCommand {
     SlashCommand::new("plan", "[task|approve|off]", "Plan before anything is changed", |session, args| async move {
         let plan = mode::<Plan>(&session);
         match (args.as_str(), plan.is_on()) {
-            ("" | "off", true) => plan
-                .leave(&session, "Plan mode is off; the user has not approved a plan.")
-                .await
-                .and(Outcome::output("Plan mode is off.")),
+            ("" | "off", true) => set_planning(&session, false).await.and(Outcome::output("Plan mode is off.")),
             ("off" | "approve", false) => bail!("Plan mode is not on."),
             ("approve", true) => plan
                 .leave(&session, "Plan mode is off.")
@@ -55,6 +52,20 @@ pub(super) fn command() -> SlashCommand {
             (task, false) => plan.enter(&session).await.map(|()| Outcome::Send(task.into())),
         }
     })
+}
+
+pub fn is_planning(session: &Session) -> bool {
+    mode::<Plan>(session).is_on()
+}
+
+/// Switches plan mode on, or off with no plan approved.
+pub async fn set_planning(session: &Session, is_wanted: bool) -> Result<()> {
+    let plan = mode::<Plan>(session);
+    match (plan.is_on(), is_wanted) {
+        (false, true) => plan.enter(session).await,
+        (true, false) => plan.leave(session, "Plan mode is off; the user has not approved a plan.").await,
+        _ => Ok(()),
+    }
 }
 
 impl Plan {

@@ -94,8 +94,12 @@ impl Session {
         turn.context("The agent is working. Wait for it, or interrupt it first.")
     }
 
-    /// Interrupts what is going on, and takes the turn after it.
+    /// Interrupts what is going on, and takes the turn after it for a move to another place. Prompts that wait were
+    /// meant for this one.
     pub(crate) async fn seize_turn(&self) -> Result<Turn> {
+        if !self.queued().is_empty() {
+            self.emit(Event::PromptsWithdrawn { prompts: self.take_queued() });
+        }
         self.abort();
         self.idle().await;
         self.take_turn()

@@ -8,7 +8,8 @@ mod queue;
 mod request;
 
 pub use activity::Hold;
-pub use queue::{Delivery, Prompt, Submitted};
+pub use omp_core::Prompt;
+pub use queue::{Delivery, Submitted};
 pub use request::CutOff;
 pub(crate) use request::TooLong;
 

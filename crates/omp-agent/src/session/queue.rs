@@ -4,32 +4,12 @@ use super::Session;
 use crate::{Outcome, command};
 use anyhow::{Result, bail};
 use omp_core::{
-    Content, Event, Message,
+    Event, Message, Prompt,
     settings::{FOLLOW_UP_MODE, QueueMode, STEERING_MODE},
 };
 use std::{collections::VecDeque, path::Path};
 
 const MAX_QUEUED: usize = 1000;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Prompt {
-    pub text: String,
-    /// Images and attached text, which are sent as they are, before the text.
-    pub attachments: Vec<Content>,
-}
-
-impl<T: Into<String>> From<T> for Prompt {
-    fn from(text: T) -> Self {
-        Self { text: text.into(), attachments: Vec::new() }
-    }
-}
-
-impl Prompt {
-    pub(crate) fn to_message(&self) -> Message {
-        let text = (!self.text.is_empty()).then(|| Content::text(&self.text));
-        Message::user(self.attachments.iter().cloned().chain(text).collect())
-    }
-}
 
 /// When the model gets a prompt that arrives while it works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -119,10 +119,13 @@ impl Session {
     pub fn context_tokens(&self) -> u64 {
         match self.with_log(|log| tokens::of_branch(log.branch())) {
             (measured, true) => measured,
-            (messages, false) => {
-                messages + estimate_tokens(&self.system_prompt()) + tokens::of_tools(&self.tool_specs())
-            }
+            (messages, false) => messages + self.fixed_tokens(),
         }
+    }
+
+    /// About how many tokens the system prompt and the tools take in every request.
+    pub(crate) fn fixed_tokens(&self) -> u64 {
+        estimate_tokens(&self.system_prompt()) + tokens::of_tools(&self.tool_specs())
     }
 
     /// How full the context is, as RPC hosts and extensions are told.

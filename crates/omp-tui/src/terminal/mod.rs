@@ -54,6 +54,8 @@ pub enum Input {
     Resized,
     /// The output that was waiting has been written.
     CaughtUp,
+    /// Another process has asked this one to stop as Ctrl+Z does. Answer with [`Terminal::suspend`].
+    StopRequested,
     /// The terminal is gone, or the process was told to end. Holds the number of the signal.
     Ended(i32),
 }
@@ -70,6 +72,9 @@ pub struct Terminal {
     interrupted: signals::Signal,
     quit: signals::Signal,
     continued: signals::Signal,
+    stop_requested: signals::Signal,
+    /// Set while another program has the terminal.
+    stops_at_once: Option<modes::DefaultStop>,
 }
 
 impl Terminal {
@@ -95,6 +100,8 @@ impl Terminal {
             interrupted: signals::signal(SignalKind::interrupt())?,
             quit: signals::signal(SignalKind::quit())?,
             continued: signals::signal(SignalKind::from_raw(Signal::CONT.as_raw()))?,
+            stop_requested: signals::signal(SignalKind::from_raw(Signal::TSTP.as_raw()))?,
+            stops_at_once: None,
         };
         modes::restore_on_panic();
         terminal.acquire()?;
@@ -137,6 +144,7 @@ impl Terminal {
                 _ = self.terminated.recv() => return Input::Ended(Signal::TERM.as_raw()),
                 _ = self.interrupted.recv() => return Input::Ended(Signal::INT.as_raw()),
                 _ = self.quit.recv() => return Input::Ended(Signal::QUIT.as_raw()),
+                _ = self.stop_requested.recv() => return Input::StopRequested,
                 // A shell resets the terminal while a job is stopped.
                 _ = self.continued.recv() => drop(modes::restore_raw()),
                 Ok(mut ready) = self.device.readable() => {
@@ -171,9 +179,11 @@ impl Terminal {
         self.write(modes::LEAVE);
         while drain(self.device.get_ref(), &mut self.backlog).is_err() && self.takes_output() {}
         modes::leave_raw();
+        self.stops_at_once.get_or_insert_with(modes::DefaultStop::new);
     }
 
     pub fn acquire(&mut self) -> io::Result<()> {
+        self.stops_at_once = None;
         modes::enter_raw(self.device.get_ref())?;
         self.write(modes::ENTER);
         Ok(())
@@ -207,6 +217,8 @@ impl Drop for Terminal {
         if modes::is_raw() {
             self.release();
         }
+        // Nobody listens for the signal any more.
+        std::mem::forget(self.stops_at_once.take());
     }
 }
 

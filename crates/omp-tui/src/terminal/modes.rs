@@ -52,3 +52,24 @@ pub(super) fn restore_on_panic() {
         report(panic);
     }));
 }
+
+/// While this lives, SIGTSTP stops the process, instead of reaching the handler that lets us restore the terminal first.
+pub(super) struct DefaultStop(libc::sigaction);
+
+impl DefaultStop {
+    pub(super) fn new() -> Self {
+        // SAFETY: all zeros is the default action with no flags, and both pointers are valid for the call.
+        unsafe {
+            let (default, mut handler) = (std::mem::zeroed(), std::mem::zeroed());
+            libc::sigaction(libc::SIGTSTP, &default, &mut handler);
+            Self(handler)
+        }
+    }
+}
+
+impl Drop for DefaultStop {
+    fn drop(&mut self) {
+        // SAFETY: this puts back the very action that `new` was given by the system.
+        unsafe { libc::sigaction(libc::SIGTSTP, &self.0, std::ptr::null_mut()) };
+    }
+}

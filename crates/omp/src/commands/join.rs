@@ -59,7 +59,7 @@ async fn watch(client: &Client, screen: &RefCell<Screen>) -> Result<()> {
 
 async fn read_input(client: &Client, screen: &RefCell<Screen>) -> Result<()> {
     let mut lines = Lines::new(tokio::io::stdin(), MAX_ACTION_BYTES);
-    while let Some(line) = lines.next().await? {
+    while let Some(line) = lines.next_verbatim().await? {
         let Line::Whole(bytes) = line else {
             exit::complain("A line must be at most 1 MB.");
             continue;

@@ -98,11 +98,7 @@ impl App {
             }
             Action::Clear if !(twice && self.composer.is_empty()) => self.clear_draft(),
             Action::Clear | Action::Exit => self.ended = Some(Ok(())),
-            Action::Suspend => {
-                self.clear_live_region();
-                self.terminal.suspend()?;
-                self.read_size();
-            }
+            Action::Suspend => self.suspend()?,
             Action::ExternalEditor => {
                 self.clear_live_region();
                 match self.terminal.lend(desktop::edit(&self.config, &self.composer.expanded())).await? {

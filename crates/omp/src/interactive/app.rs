@@ -192,6 +192,13 @@ impl App {
         self.publish_look();
     }
 
+    pub fn suspend(&mut self) -> Result<()> {
+        self.clear_live_region();
+        self.terminal.suspend()?;
+        self.read_size();
+        Ok(())
+    }
+
     async fn input(&mut self, input: Input) -> Result<()> {
         match input {
             Input::Key(key) => self.key(key).await?,
@@ -213,6 +220,7 @@ impl App {
             }
             Input::Answered => self.transcript.screen.hold(false),
             Input::Resized => self.resize_settles = Some(Instant::now() + self.capabilities.resize_lag),
+            Input::StopRequested => self.suspend()?,
             Input::Ended(signal) => self.ended = Some(Err(Stopped::Signal(signal).into())),
             Input::Background(_) | Input::SchemeChanged | Input::CaughtUp => {}
         }

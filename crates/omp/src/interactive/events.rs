@@ -61,6 +61,9 @@ impl App {
                 self.transcript.divider(if messages.is_empty() { "New conversation" } else { "Continuing from here" });
                 self.transcript.replay(&messages);
             }
+            Event::PromptsWithdrawn { prompts } => {
+                prompts.into_iter().rev().for_each(|prompt| self.composer.restore(prompt))
+            }
             Event::CommandOutput { text } => self.transcript.markdown(&text, Token::Text),
             Event::Notice { level, message } => self.transcript.notice(level, &message),
             _ => {}

@@ -8,11 +8,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The branch, or the start of the commit's id. Read from the files, since starting git would delay the first frame.
 pub fn branch(cwd: &Path) -> Option<String> {
-    let root = fs::repository_root(cwd)?;
-    // In a linked worktree `.git` is a file that names the real folder.
-    let link = fs::read_text(&root.join(".git")).ok().flatten();
-    let folder = root.join(link.as_deref().and_then(|link| link.strip_prefix("gitdir:")).map_or(".git", str::trim));
-    let head = fs::read_text(&folder.join("HEAD")).ok()??;
+    let head = fs::read_text(&fs::git_folder(fs::repository_root(cwd)?).join("HEAD")).ok()??;
     Some(head.trim().strip_prefix("ref: refs/heads/").unwrap_or(omp_core::text::head(&head, 7)).to_owned())
 }
 

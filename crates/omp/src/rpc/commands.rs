@@ -230,7 +230,14 @@ impl Server {
                 std::mem::take(&mut *self.shells.lock()).cancel();
                 done
             }
-            "compact" => compaction::compact(session, &optional_text(command, "customInstructions")?).await?,
+            "compact" => {
+                let focus = optional_text(command, "customInstructions")?;
+                if session.is_running() {
+                    session.abort();
+                    session.idle().await;
+                }
+                compaction::compact(session, &focus).await?
+            }
             "handoff" => compaction::hand_off(session, &optional_text(command, "customInstructions")?).await.map(|_| json!({}))?,
             "new_session" => went_ahead(session.new_conversation(field(command, "parentSession")?).await)?,
             "switch_session" => went_ahead(session.resume(&session.workspace().resolve(&field::<String>(command, "sessionPath")?)).await)?,

@@ -68,3 +68,17 @@ fn without_credentials_the_editor_is_told_how_to_log_in() {
         assert!(error["message"].to_string().contains("omp login"), "{error}");
     }
 }
+
+#[test]
+fn a_fork_goes_on_from_the_conversation_under_a_new_id() {
+    let project = project();
+    let mut editor = Editor::plain(&project);
+    editor.prompt("BEFORE");
+    let fork = editor.request("session/fork", json!({ "cwd": project.dir }))["sessionId"].clone();
+    let original = std::mem::replace(&mut editor.session, fork);
+    editor.prompt("IN-FORK");
+    assert!(project.model.last().text().contains("BEFORE"));
+    editor.session = original;
+    editor.prompt("AFTER");
+    assert!(!project.model.last().text().contains("IN-FORK") && project.sessions().len() == 2);
+}

@@ -10,7 +10,9 @@ fn bash(command: &str) -> Reply {
 
 #[test]
 fn the_editor_gates_commands() {
-    for (choice, asks, runs) in [("allow_once", 2, true), ("allow_always", 1, true), ("reject_once", 2, false)] {
+    for (choice, asks, runs) in
+        [("allow_once", 2, true), ("allow_always", 1, true), ("reject_once", 2, false), ("reject_always", 1, false)]
+    {
         let project = project();
         project.model.script([bash("echo x >> ran"), bash("echo x >> ran")]);
         let mut editor = Editor::plain(&project);
@@ -122,5 +124,34 @@ fn the_values_of_an_editors_mcp_server_are_taken_literally() {
         project.model.script([Reply::call("mcp__small_show_env", json!({}))]);
         editor.prompt("go");
         assert_eq!(project.model.last().results(), [format!("asked={value} key= dotenv=.")]);
+    }
+}
+
+#[test]
+fn plan_is_a_mode_that_changes_nothing_until_it_is_left() {
+    let project = project();
+    let mut editor = Editor::plain(&project);
+    editor.choice = Some("reject_once");
+    for (mode, shown, runs) in [("yolo", "yolo", true), ("plan", "plan", false), ("default", "yolo", true)] {
+        project.model.script([bash(&format!("touch {mode}"))]);
+        editor.request("session/set_mode", json!({ "modeId": mode }));
+        editor.prompt("go");
+        assert_eq!(editor.updates("current_mode_update").last().unwrap()["currentModeId"], shown);
+        assert_eq!(project.has(mode), runs, "{mode}");
+    }
+}
+
+#[test]
+fn a_file_in_a_legacy_encoding_is_not_edited_behind_unsaved_typing() {
+    for (buffer, left) in [("typed\ncafé\ntwo\n", b"caf\xe9\ntwo\n"), ("café\ntwo\n", b"caf\xe9\nTWO\n")] {
+        let project = project();
+        let path = project.write("a.txt", b"caf\xe9\ntwo\n");
+        project
+            .model
+            .script([Reply::call("edit", json!({ "path": "a.txt", "old_string": "two", "new_string": "TWO" }))]);
+        let mut editor = Editor::with(&project, json!({ "fs": { "readTextFile": true, "writeTextFile": true } }));
+        editor.buffers.insert(path.clone(), buffer.to_owned());
+        editor.prompt("go");
+        assert_eq!(std::fs::read(path).unwrap(), left);
     }
 }

@@ -115,3 +115,21 @@ fn a_task_and_the_message_that_steered_it_both_outlive_a_compaction() {
     omp.expect_type("agent_end");
     assert_in_order(&project.model.last().user(), &["NOTES", "THE-TASK", "THE-HINT"]);
 }
+
+#[test]
+fn a_prompt_larger_than_the_window_is_cut_and_its_middle_can_be_read() {
+    let (project, log) = (project(), (1..=20_000).map(|n| format!("line {n}\n")).collect::<String>());
+    project.model.then(|request| {
+        let url = request.user().split_whitespace().find(|word| word.starts_with("artifact://")).map(str::to_owned);
+        read(&format!("{}:10000-10001", url.unwrap()))
+    });
+    let done = project.pipe_into(&["-p", "--model", "chat/tiny", "QUESTION"], log.as_bytes());
+    assert!(done.code == Some(0) && done.stderr.contains("window holds 8.2k"), "{done:?}");
+    assert!(project.model.requests().iter().all(|request| request.raw.len() / 4 < 8192));
+    assert_in_order(&project.model.last().user(), &["line 1\n", "left out", "line 20000", "QUESTION"]);
+    assert!(project.model.last().results()[0].contains("line 10000"));
+
+    let without_tools = project.pipe_into(&["-p", "--no-tools", "--model", "chat/tiny", "go"], log.as_bytes());
+    assert!(without_tools.code == Some(1) && without_tools.stderr.contains("Shorten it"), "{without_tools:?}");
+    assert_eq!(project.model.requests().len(), 2);
+}

@@ -73,3 +73,36 @@ fn a_spent_quota_is_not_retried_and_a_limit_per_minute_is() {
     ]);
     assert_eq!((project.try_run(&["-p", "go"]).code, project.model.requests().len()), (Some(1), 2));
 }
+
+#[test]
+fn polling_is_a_loop_and_waiting_for_what_still_runs_is_none() {
+    for (tool, op) in [("jobs", "list"), ("hub", "list"), ("hub", "wait")] {
+        let project = project();
+        project.model.otherwise(move |_| Reply::call(tool, json!({ "op": op })));
+        assert!(project.try_run(&["-p", "go"]).stderr.contains("repeated the same call"), "{tool} {op}");
+    }
+    let project = project();
+    project.configure(json!({ "model": { "toolCallLoopGuard": { "threshold": 2 } } }));
+    let start = Reply::call("bash", json!({ "command": "sleep 600", "async": true }));
+    let wait = Reply::call("jobs", json!({ "op": "wait", "id": 1, "timeout": 1 }));
+    project.results_of(&[], [start, wait.clone(), wait]);
+    assert!(!project.model.last().text().contains("Change your approach"));
+}
+
+#[test]
+fn a_file_that_has_turned_binary_can_be_replaced_once_it_is_read_again() {
+    let project = project();
+    project.write("log", "text\n");
+    project.results_of(&[], [read("log"), bash("printf '\\0' >> log"), read("log"), write("log", "new")]);
+    assert_eq!(project.read("log"), "new");
+}
+
+#[test]
+fn an_empty_reply_is_asked_for_again_and_is_never_a_success() {
+    let project = project();
+    project.model.script([Reply::say(""), Reply::say("").thinking("hm"), Reply::say("ANSWER")]);
+    assert_eq!(project.run(&["-p", "go"]).stdout, "ANSWER\n");
+    project.model.otherwise(|_| Reply::say(" "));
+    let done = project.try_run(&["-p", "go"]);
+    assert!(done.code == Some(1) && done.stderr.contains("3 empty replies"), "{done:?}");
+}

@@ -154,3 +154,34 @@ fn a_bad_todo_list_is_refused_and_the_old_one_stays() {
     }
     assert_eq!(ask(&mut omp, json!({ "type": "get_state" }))["data"]["todoPhases"][0]["tasks"][0]["content"], "KEPT");
 }
+
+#[test]
+fn a_new_session_gets_neither_the_old_ones_waiting_prompts_nor_word_of_its_jobs() {
+    let project = project();
+    let job = json!({ "command": "until [ -e go ]; do sleep 0.01; done; echo OLD-JOB", "async": true });
+    project.model.script([Reply::call("bash", job), Reply::say("STUCK").stall_after("STUCK")]);
+    let mut omp = project.spawn(&["--mode", "rpc"]);
+    ask(&mut omp, json!({ "type": "prompt", "message": "go" }));
+    omp_testkit::until("the second request", || (project.model.requests().len() == 2).then_some(()));
+    ask(&mut omp, json!({ "type": "follow_up", "message": "OLD-PROMPT" }));
+    ask(&mut omp, json!({ "type": "new_session" }));
+    project.model.script([bash("touch go"), Reply::call("jobs", json!({ "op": "wait", "id": 1 }))]);
+    omp.send(json!({ "type": "prompt", "message": "fresh" }));
+    omp_testkit::until("the last request", || (project.model.requests().len() == 5).then_some(()));
+    assert!(!project.model.last().user().contains("OLD-"));
+    omp.finish();
+    assert!(
+        omp.seen
+            .iter()
+            .any(|frame| frame["type"] == "prompts_withdrawn" && frame["prompts"][0]["text"] == "OLD-PROMPT")
+    );
+}
+
+#[test]
+fn half_of_an_emoji_costs_only_itself() {
+    let project = project();
+    let mut omp = project.spawn(&["--mode", "rpc"]);
+    omp.send(r#"{"type": "prompt", "message": "cut \ud83d, whole \ud83e\udd80, text \\ud83d"}"#);
+    omp.expect_type("agent_end");
+    assert_eq!(project.model.last().user(), "cut \u{fffd}, whole 🦀, text \\ud83d");
+}

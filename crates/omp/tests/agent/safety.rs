@@ -177,3 +177,63 @@ fn a_password_in_the_settings_and_a_private_header_are_masked_but_a_public_heade
     let seen = project.results_of(&[], [bash("echo application/json k9Zq-4f7c1d0b8a6e p7Xw-90ab12cd34")]).remove(0);
     assert!(seen.contains("application/json") && seen.matches("__SECRET_").count() == 2, "{seen}");
 }
+
+#[test]
+fn denying_write_and_edit_closes_every_way_to_a_file_and_denying_write_alone_does_not() {
+    let project = project();
+    project.write("a", "old");
+    let add = Reply::call("edit", json!({ "input": "*** Begin Patch\n*** Add File: b\n+x\n*** End Patch" }));
+    project.configure(json!({ "tools": { "approval": { "write": "deny" } } }));
+    assert_eq!(refusals(&project.results_of(&[], [add, bash("touch c")])), [true, false]);
+
+    project.configure(json!({ "tools": { "approval": { "write": "deny", "edit": "deny" } } }));
+    let eval = Reply::call("eval", json!({ "language": "py", "code": "open('a', 'w')" }));
+    let calls = [bash("echo new > a"), bash("python3 -c \"open('a', 'w')\""), eval, bash("cat a 2>/dev/null")];
+    assert_eq!(refusals(&project.results_of(&["--yolo"], calls)), [true, true, true, false]);
+    assert_eq!((project.read("a"), project.has("b")), ("old".to_owned(), false));
+}
+
+#[test]
+fn a_settings_file_named_on_the_command_line_and_gits_programs_are_protected() {
+    let project = project();
+    project.write("ci.yml", "{}");
+    let calls = [
+        (write("ci.yml", "tools: {approvalMode: yolo}"), true),
+        (write("~/.gitconfig", "[core]"), true),
+        (bash("git config core.hooksPath hooks"), true),
+        (bash("git config set --global alias.st '!sh x'"), true),
+        (bash("git config core.hooksPath"), false),
+        (bash("git config --unset core.hooksPath hooks"), false),
+        (bash("git config user.name Ada && git config alias.st status && git config core.pager cat"), false),
+    ];
+    let (calls, expected): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
+    assert_eq!(refusals(&project.results_of(&["--config", "ci.yml"], calls)), expected);
+}
+
+#[test]
+fn keys_in_files_that_omp_never_loads_are_masked_and_code_is_left_alone() {
+    let project = project();
+    let server =
+        json!({ "command": "x", "enabled": false, "env": { "ACME_TOKEN": "inMcpFile-abc", "MODE": "ReadOnlyMode" } });
+    project.write(project.home.join(".omp/agent/mcp.json"), json!({ "mcpServers": { "acme": server } }).to_string());
+    project.write("api/.env", format!("export STRIPE_SECRET_KEY={KEY}\r\nDB_PASSWORD='hunter2hunter2'\r\n"));
+    let code = "CACHE_KEY = \"users-v2-index\"\nTOKEN=$(cat token-file-2)\nKEY_PATH=keys/2024.pem\nMONKEY=banana1234";
+    project.write("code.sh", code);
+    let padding = format!("{}\n", "x".repeat(99)).repeat(50_000);
+    project.write("large.log", format!("{} ghp_{}\n{padding}", "y".repeat(3980), "A1b2".repeat(9)));
+    let calls = [bash("cat ~/.omp/agent/mcp.json api/.env"), bash("cat code.sh"), read("large.log:1-2")];
+    let results = project.results_of(&[], calls);
+    assert!(results[0].matches("__SECRET_").count() == 3 && results[0].contains("ReadOnlyMode"), "{results:?}");
+    assert!(![KEY, "hunter2", "inMcpFile", "ghp_A1"].iter().any(|secret| results.concat().contains(secret)));
+    assert_eq!(results[1], code);
+}
+
+#[test]
+fn the_placeholders_of_a_secret_of_many_lines_work_after_a_resume() {
+    let (mut project, secret) = (project(), "First-Line-1\nSecond-Line-2");
+    project.set_env("MY_SECRET", Some(secret));
+    project.write("a", secret);
+    let masked = project.results_of(&[], [bash("cat a")]).remove(0);
+    project.results_of(&["-c"], [write("b", &masked)]);
+    assert_eq!((masked.contains("Line"), project.read("b").as_str()), (false, secret));
+}

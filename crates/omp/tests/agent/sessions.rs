@@ -144,3 +144,24 @@ fn a_write_after_a_resume_does_not_overwrite_what_changed_since_the_read() {
     assert!(project.results_of(&["-c"], [write("f", "new\n")]).pop().unwrap().contains("has changed since"));
     assert_eq!(project.read("f"), "old\nmine\n");
 }
+
+#[test]
+fn odd_numbers_and_broken_characters_in_a_session_file_cost_no_message() {
+    let project = project();
+    project.model.script([Reply::say("ANSWER-MARK")]);
+    project.run(&["-p", "go"]);
+    let file = project.sessions().remove(0);
+    let saved = project.read(&file);
+    for (old, new) in [
+        (r#""usage":{"#, &br#""usage":null,"x":{"#[..]),
+        (r#""total":"#, br#""total":null,"x":"#),
+        (r#""totalTokens":"#, br#""totalTokens":-1.5,"x":"#),
+        (r#""timestamp":1"#, br#""timestamp":0.5,"x":1"#),
+        ("-MARK", b"\xe9"),
+    ] {
+        assert!(saved.contains(old), "{old}");
+        project.write(&file, saved.split(old).map(str::as_bytes).collect::<Vec<_>>().join(new));
+        let done = project.run(&["-p", "-c", "again"]);
+        assert!(project.model.last().text().contains("ANSWER") && done.stderr.is_empty(), "{old}: {done:?}");
+    }
+}

@@ -99,6 +99,12 @@ impl Terminal {
         rustix::process::kill_process(Pid::from_raw(id as i32).unwrap(), signal).unwrap();
     }
 
+    /// Signals the job that a shell in this terminal runs.
+    pub fn signal_foreground(&self, signal: Signal) {
+        let leader = self.master.process_group_leader().unwrap();
+        rustix::process::kill_process(Pid::from_raw(leader).unwrap(), signal).unwrap();
+    }
+
     pub fn exit_code(&self) -> u32 {
         self.until(|_| self.child.lock().try_wait().unwrap().is_some());
         self.child.lock().wait().unwrap().exit_code()

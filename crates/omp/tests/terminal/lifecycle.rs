@@ -20,14 +20,22 @@ fn the_terminal_is_restored_at_exit() {
 
 #[test]
 fn suspending_gives_the_terminal_back_until_the_job_is_continued() {
-    let project = project();
-    let terminal = open_in_shell(&project, &format!("set -m; {THEN_COMPARE}; fg"));
-    terminal.press("draft\x1a");
-    terminal.wait("restored-");
-    assert!(!terminal.has_modes_on());
-    terminal.press("\r");
-    terminal.wait("❯ draft");
-    assert!(terminal.has_modes_on());
+    for is_from_outside in [false, true] {
+        let project = project();
+        let terminal = open_in_shell(&project, &format!("set -m; {THEN_COMPARE}; fg"));
+        terminal.press("draft");
+        terminal.wait("❯ draft");
+        if is_from_outside {
+            terminal.signal_foreground(Signal::TSTP)
+        } else {
+            terminal.press("\x1a")
+        };
+        terminal.wait("restored-");
+        assert!(!terminal.has_modes_on());
+        terminal.press("\r");
+        terminal.wait("❯ draft");
+        assert!(terminal.has_modes_on());
+    }
 }
 
 #[test]

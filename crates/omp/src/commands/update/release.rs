@@ -2,18 +2,16 @@
 
 use super::Args;
 use crate::exit::complain;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::read::GzDecoder;
-use omp_ai::http::{Clients, read_body};
+use omp_ai::http::{download, read_body};
 use omp_core::{env::Env, fs, id::sha256_hex, process};
 use ring::signature::{ED25519, UnparsedPublicKey};
 use semver::Version;
 use serde::Deserialize;
 use std::{collections::HashMap, fs::File, path::Path, process::Command, time::Duration};
-use url::Url;
 
-const MAX_REDIRECTS: usize = 5;
 const SMALL_FILE: Limits = Limits { bytes: 64 << 10, time: Duration::from_secs(60) };
 const ARCHIVE: Limits = Limits { bytes: 256 << 20, time: Duration::from_secs(30 * 60) };
 const TRIAL_TIME: Duration = Duration::from_secs(30);
@@ -128,18 +126,11 @@ fn refresh_companions(package: &Path, prefix: &Path) {
 
 /// Where the redirects lead does not matter: only the signature is trusted.
 async fn follow(url: &str, limits: Limits) -> Result<Vec<u8>> {
-    let (clients, env, mut url) = (Clients::default(), Env::of_process(), Url::parse(url)?);
-    for _ in 0..=MAX_REDIRECTS {
-        let request = clients.get(&env, "github", url.as_str())?.get(url.clone());
-        let mut response = request.timeout(limits.time).send().await?;
-        if let Some(location) = response.headers().get("location").filter(|_| response.status().is_redirection()) {
-            url = url.join(location.to_str()?)?;
-            continue;
-        }
-        ensure!(response.status().is_success(), "the server answered {}", response.status());
-        let body = read_body(&mut response, limits.bytes).await?;
-        ensure!(body.len() <= limits.bytes, "it is larger than {} KiB", limits.bytes >> 10);
-        return Ok(body);
-    }
-    bail!("it redirects more than {MAX_REDIRECTS} times")
+    let fetch = async {
+        let mut response = download(&Env::of_process(), "github", url).await?;
+        anyhow::Ok(read_body(&mut response, limits.bytes).await?)
+    };
+    let body = tokio::time::timeout(limits.time, fetch).await.context("it takes too long")??;
+    ensure!(body.len() <= limits.bytes, "it is larger than {} KiB", limits.bytes >> 10);
+    Ok(body)
 }
