@@ -1,11 +1,9 @@
 """python3 -m tools.soak BINARY [--minutes 60] [--seed 1]"""
 
 import argparse
-import json
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 import threading
@@ -17,35 +15,11 @@ from random import Random
 
 from . import Failure, replies, usage
 from .model import LEAVE_SURVIVORS, Model
-from .terminal import CTRL_C, CTRL_D, CTRL_O, CTRL_Q, ESCAPE, Terminal
+from .project import Project
+from .terminal import CTRL_C, CTRL_D, CTRL_O, CTRL_Q, ESCAPE
 
 TURNS_PER_ROUND = 15
 COMMANDS = ["/compact", "/undo", "/undo files", "/redo", "/diff", "/new", "/fork", "!ls src"]
-SETTINGS = {
-    "retry": {"baseDelayMs": 50},
-    # Shorter than the longest stall.
-    "providers": {"streamFirstEventTimeoutSeconds": 2, "streamIdleTimeoutSeconds": 2},
-    "compaction": {"keepRecentTokens": 4000},
-    "doubleEscapeAction": "none",
-    "disabledProviders": ["ollama", "llama.cpp", "lm-studio"],
-}
-
-
-def launch(binary: Path, folder: Path, port: int, random: Random) -> Terminal:
-    """Starts omp in a new repository, with a home of its own."""
-    agent, project = folder / "home/.omp/agent", folder / "project"
-    agent.mkdir(parents=True)
-    (project / "src").mkdir(parents=True)
-    models = [{"id": "random", "contextWindow": 64_000, "maxTokens": 8000}]
-    provider = {"baseUrl": f"http://127.0.0.1:{port}/v1", "api": "openai-completions", "auth": "none", "models": models}
-    (agent / "models.yml").write_text(json.dumps({"providers": {"soak": provider}}))
-    (agent / "config.yml").write_text(json.dumps(SETTINGS))
-    for path in replies.FILES:
-        (project / path).write_text(replies.source(random))
-    env = {"HOME": str(folder / "home"), "PATH": os.defpath, "TERM": "xterm-256color", "LANG": "C.UTF-8"}
-    for arguments in ("init -q", "add .", "-c user.name=Soak -c user.email=soak@localhost commit -qm Start"):
-        subprocess.run(["git", *arguments.split()], cwd=project, env=env, check=True)
-    return Terminal([str(binary), "--model", "soak/random", "--yolo", "--no-lsp"], project, env)
 
 
 class Soak:
@@ -53,7 +27,7 @@ class Soak:
         self.random = Random(seed)
         self.tally: Counter[str] = Counter()
         self.model = Model(seed, self.tally)
-        self.terminal = launch(binary, folder, self.model.server_port, self.random)
+        self.terminal = Project(folder, self.model.server_port, self.random).open(binary)
         self.pid = self.terminal.process.pid
         threading.Thread(target=self.model.serve_forever, daemon=True).start()
 
