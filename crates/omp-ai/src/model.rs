@@ -59,7 +59,7 @@ pub struct Price {
 
 impl Price {
     /// `factor` is what the service tier does to prices.
-    pub(crate) fn of(&self, usage: &Usage, factor: f64) -> Cost {
+    pub fn of(&self, usage: &Usage, factor: f64) -> Cost {
         let dollars = |tokens: u64, price: f64| tokens as f64 * price * factor / 1e6;
         let (input, output) = (dollars(usage.input, self.input), dollars(usage.output, self.output));
         let cache_read = dollars(usage.cache_read, self.cache_read);

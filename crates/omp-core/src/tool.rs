@@ -1,6 +1,6 @@
 //! The interface of every tool: built-in, MCP, extension or host.
 
-use crate::{Content, Message, Ui, Workspace, files::FileDiff, message, model::ModelFacts};
+use crate::{AssistantMessage, Content, Message, Ui, Workspace, files::FileDiff, message, model::ModelFacts};
 use anyhow::Result;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -159,6 +159,9 @@ pub trait ToolHost: Send + Sync {
     fn last_result_line(&self, _prefix: &str) -> Option<String> {
         None
     }
+
+    /// Counts the usage of a request that a tool sent by itself toward the session's cost.
+    fn count_spending(&self, _reply: &AssistantMessage) {}
 
     /// Gives the model a message before its next request.
     fn tell(&self, message: Message);

@@ -59,6 +59,11 @@ impl ToolHost for Session {
             .map(str::to_owned)
     }
 
+    fn count_spending(&self, reply: &omp_core::AssistantMessage) {
+        self.budget.add(reply.usage);
+        self.record_spending(reply);
+    }
+
     fn tell(&self, message: Message) {
         self.wake(message);
     }

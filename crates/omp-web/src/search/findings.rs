@@ -1,7 +1,7 @@
 //! What each provider's reply says, in one shape.
 
 use super::provider::Provider;
-use omp_core::text;
+use omp_core::{Usage, text};
 use serde_json::Value;
 use std::collections::HashSet;
 
@@ -25,6 +25,16 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 
 fn joined_text(blocks: &[&Value]) -> String {
     blocks.iter().filter_map(|block| block["text"].as_str()).collect()
+}
+
+/// The tokens that a model provider says a search took.
+pub fn usage_of(body: &Value) -> Usage {
+    let sum =
+        |places: &[&str]| places.iter().filter_map(|place| body.pointer(place)?.as_u64()).fold(0, u64::saturating_add);
+    let input = sum(&["/usage/input_tokens", "/usageMetadata/promptTokenCount"]);
+    let output =
+        sum(&["/usage/output_tokens", "/usageMetadata/candidatesTokenCount", "/usageMetadata/thoughtsTokenCount"]);
+    Usage { input, output, total_tokens: input.saturating_add(output), ..Usage::default() }
 }
 
 impl Source {

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use findings::Findings;
 use omp_ai::{Models, http};
 use omp_core::{
-    Config, Tool, ToolContext, ToolOutput, ToolSpec, Workspace,
+    AssistantMessage, Tool, ToolContext, ToolOutput, ToolSpec, Workspace,
     model::ModelFacts,
     settings, text,
     tool::{Access, Exposure, Tier},
@@ -30,7 +30,8 @@ pub struct WebSearch {
 
 impl WebSearch {
     /// `None` if the user has not set the provider up.
-    async fn ask(&self, provider: Provider, query: &Query, config: &Config) -> Result<Option<Findings>> {
+    async fn ask(&self, provider: Provider, query: &Query, context: &ToolContext) -> Result<Option<Findings>> {
+        let config = &*context.workspace.config;
         let Some(account) = provider.account(config, &self.models).await? else { return Ok(None) };
         let client = self.models.client(provider.name(), &account.base_url)?;
         let request = request::build(provider, &client, &account, query, config)?;
@@ -39,6 +40,13 @@ impl WebSearch {
         if !(200..300).contains(&status) || !body.is_object() {
             let said = body.pointer("/error/message").unwrap_or(&body).to_string();
             bail!("it answered {status}: {}", text::one_line(&said, 300));
+        }
+        if !account.model.is_empty() {
+            let (provider, mut usage) = (provider.catalog_name(), findings::usage_of(&body));
+            let priced = self.models.exact(provider, &account.model).await;
+            usage.cost = priced.map(|model| model.cost.of(&usage, 1.0)).unwrap_or_default();
+            let (provider, model) = (provider.to_owned(), account.model);
+            context.host.count_spending(&AssistantMessage { provider, model, usage, ..AssistantMessage::default() });
         }
         Ok(Some(Findings::read(provider, &body, query.limit)))
     }
@@ -89,7 +97,7 @@ impl Tool for WebSearch {
         let (mut misses, mut answered) = (Vec::new(), false);
         for provider in providers.iter().copied() {
             let name = provider.name();
-            match self.ask(provider, &query, config).await {
+            match self.ask(provider, &query, context).await {
                 Ok(None) => {}
                 Ok(Some(findings)) if findings.is_empty() => {
                     answered = true;

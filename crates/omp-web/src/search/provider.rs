@@ -44,6 +44,11 @@ impl Provider {
         self.labels().0
     }
 
+    /// What the catalog of models calls it.
+    pub fn catalog_name(self) -> &'static str {
+        if self == Self::Gemini { "google" } else { self.name() }
+    }
+
     /// The variable that sets it up.
     pub fn variable(self) -> &'static str {
         self.labels().1
@@ -85,8 +90,7 @@ impl Provider {
             Self::Brave => self.service("https://api.search.brave.com", config, models).await?,
             Self::Tavily => self.service("https://api.tavily.com", config, models).await?,
             Self::Perplexity => self.service("https://api.perplexity.ai", config, models).await?,
-            Self::Anthropic | Self::Openai | Self::Xai => self.model_provider(self.name(), config, models).await?,
-            Self::Gemini => self.model_provider("google", config, models).await?,
+            Self::Anthropic | Self::Openai | Self::Xai | Self::Gemini => self.model_provider(config, models).await?,
         };
         let Some(mut account) = account else { return Ok(None) };
         let elsewhere = config.settings.get(&settings::WEB_SEARCH_ENDPOINTS).remove(self.name());
@@ -109,7 +113,8 @@ impl Provider {
         Ok(Some(Account { base_url: base_url.to_owned(), key, ..Account::default() }))
     }
 
-    async fn model_provider(self, id: &str, config: &Config, models: &Models) -> Result<Option<Account>> {
+    async fn model_provider(self, config: &Config, models: &Models) -> Result<Option<Account>> {
+        let id = self.catalog_name();
         let for_search = |name: &str| config.env.get(name).filter(|_| self == Self::Anthropic).map(str::to_owned);
         let key = match for_search("ANTHROPIC_SEARCH_API_KEY") {
             Some(key) => Some(key),

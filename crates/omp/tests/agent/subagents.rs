@@ -198,6 +198,7 @@ fn an_isolated_childs_work_is_never_misplaced_or_dropped() {
         (format!("git checkout -qb side; echo work > new; {commit}; git checkout -q -"), "another branch"),
         ("mkdir dist; echo work > dist/report".to_owned(), "the ignored dist"),
         (format!("git init -q nest; cd nest; echo work > new; {commit}"), "repository of its own"),
+        ("printf '%040d\\n' 1 > .git/refs/heads/broken".to_owned(), "could not be checked"),
         ("git stash -q; git checkout .; echo more >> f".to_owned(), "are merged."),
     ];
     for (script, verdict) in cases {

@@ -126,3 +126,12 @@ fn with_no_key_nothing_is_sent_and_the_error_says_what_to_set() {
     assert_eq!((finished.code, project.model.connections()), (Some(1), 0));
     assert_has(&finished.stderr, &["EXA_API_KEY", "SEARXNG_ENDPOINT"]);
 }
+
+#[test]
+fn the_tokens_of_a_search_by_a_model_count_toward_the_cost_limit() {
+    let project = with_keys(&["ANTHROPIC_API_KEY"]);
+    let answer = Reply::json(json!({ "content": [], "usage": { "input_tokens": 1_000_000, "output_tokens": 10 } }));
+    project.model.script([Reply::call("web_search", json!({ "query": "rust" })), answer]);
+    let done = project.try_run(&["-p", "--max-cost", "0.5", "go"]);
+    assert!(done.code == Some(1) && done.stderr.contains("cost limit"), "{done:?}");
+}
