@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use omp_core::{Workspace, resource::Resource};
 use omp_tools::kit::scheme_of;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub struct Target {
     pub path: PathBuf,
@@ -17,6 +17,21 @@ pub struct Target {
 impl Target {
     /// The disk is not touched unless a name has one of the extensions.
     pub fn find(target: &str, extensions: &[&'static str], workspace: &Workspace) -> Option<Self> {
+        Self::split(target, extensions, workspace, Path::is_file)
+    }
+
+    /// A place within a file that need not exist yet, unless `target` is itself the name of a file.
+    pub fn within(target: &str, extensions: &[&'static str], workspace: &Workspace) -> Option<Self> {
+        let found = Self::split(target, extensions, workspace, |path| !path.is_dir());
+        found.filter(|found| !found.rest.is_empty() && !workspace.resolve(target).exists())
+    }
+
+    fn split(
+        target: &str,
+        extensions: &[&'static str],
+        workspace: &Workspace,
+        fits: fn(&Path) -> bool,
+    ) -> Option<Self> {
         if scheme_of(target).is_some() {
             return None;
         }
@@ -28,14 +43,22 @@ impl Target {
             };
             let extension = extensions.iter().copied().find(ends_with)?;
             let path = workspace.resolve(name);
-            path.is_file().then(|| Self { path, name: name.to_owned(), extension, rest: rest.to_owned() })
+            fits(&path).then(|| Self { path, name: name.to_owned(), extension, rest: rest.to_owned() })
         })
     }
 
-    /// Runs `read` off the runtime's thread.
     pub async fn read_with(self, read: impl FnOnce(&Self) -> Result<Resource> + Send + 'static) -> Result<Resource> {
-        let failure = format!("Cannot read {}", self.name);
-        let done = tokio::task::spawn_blocking(move || read(&self)).await;
+        self.work_with("read", read).await
+    }
+
+    /// Runs `work`, which is to do what `verb` says, off the runtime's thread.
+    pub async fn work_with<T: Send + 'static>(
+        self,
+        verb: &str,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let failure = format!("Cannot {verb} {}", self.name);
+        let done = tokio::task::spawn_blocking(move || work(&self)).await;
         done.context("it is damaged").and_then(|result| result).context(failure)
     }
 }

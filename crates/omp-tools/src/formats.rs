@@ -24,13 +24,18 @@ pub trait Reader: Send + Sync {
         None
     }
 
-    /// A note to go under a plain file that was read as `name`.
-    fn remark(&self, _name: &str, _text: &str) -> Option<String> {
+    /// A note to go under a plain file that was read.
+    fn remark(&self, _path: &Path, _text: &str) -> Option<String> {
         None
     }
 
-    /// The files that a write to `target` would change. `Some` sends that write to [`Reader::plan_write`].
-    fn files_behind(&self, _target: &str) -> Option<Vec<PathBuf>> {
+    /// The files that a write to `target` would change. `Some` sends that write to this reader.
+    fn files_behind(&self, _target: &str, _workspace: &Workspace) -> Option<Vec<PathBuf>> {
+        None
+    }
+
+    /// Changes a part of a file that is not text, and says what it did. `None` leaves it to [`Reader::plan_write`].
+    async fn write(&self, _target: &str, _content: &str, _workspace: &Workspace) -> Option<Result<String>> {
         None
     }
 

@@ -91,7 +91,10 @@ impl Toolbox {
             (true, self.write.clone()),
             (true, self.edit.clone()),
             (has_shell, Arc::new(shell::Bash(self.shell()))),
-            (settings.get(&settings::GREP_ENABLED), Arc::new(search::Grep { snapshots: self.snapshots.clone() })),
+            (
+                settings.get(&settings::GREP_ENABLED),
+                Arc::new(search::Grep { snapshots: self.snapshots.clone(), options: self.options.clone() }),
+            ),
             (settings.get(&settings::GLOB_ENABLED), Arc::new(search::Glob)),
             (settings.get(&settings::TODO_ENABLED), Arc::new(todo::Todo)),
             (has_shell, Arc::new(shell::JobsTool(self.shell()))),

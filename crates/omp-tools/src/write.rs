@@ -32,10 +32,20 @@ pub struct Write {
     pub told_of_form: Mutex<HashSet<PathBuf>>,
 }
 
+/// The content for a target that is no plain file, where a JSON value stands for its text.
+fn free_content(args: &Value) -> Result<String> {
+    let content = match Args(args).get(CONTENT) {
+        Some(structured @ (Value::Object(_) | Value::Array(_))) => structured.to_string(),
+        _ => Args(args).string(CONTENT)?.to_owned(),
+    };
+    ensure_not_display(&content, "")?;
+    Ok(content)
+}
+
 impl Write {
     /// The reader for which `target` stands for parts of files, and those files.
-    fn reader_of(&self, target: &str) -> Option<(&Arc<dyn Reader>, Vec<PathBuf>)> {
-        self.options.readers.iter().find_map(|reader| Some((reader, reader.files_behind(target)?)))
+    fn reader_of(&self, target: &str, workspace: &Workspace) -> Option<(&Arc<dyn Reader>, Vec<PathBuf>)> {
+        self.options.readers.iter().find_map(|reader| Some((reader, reader.files_behind(target, workspace)?)))
     }
 
     async fn plan<'a>(&'a self, args: &Value, context: &'a ToolContext) -> Result<Plan<'a>> {
@@ -44,7 +54,7 @@ impl Write {
             bail!("{target} names a folder; give a file's path");
         }
         let mut plan = Plan::new(context, &self.snapshots, &self.options);
-        if let Some((reader, _)) = self.reader_of(target) {
+        if let Some((reader, _)) = self.reader_of(target, &context.workspace) {
             ensure_not_display(content, "")?;
             reader.plan_write(target, content, &mut plan).await?;
             plan.merge_views()?;
@@ -107,19 +117,34 @@ impl Tool for Write {
 
     fn access(&self, args: &Value, workspace: &Workspace) -> Access {
         let target = Args(args).required(PATH).ok().map(schemes::unwrapped);
-        match target.and_then(|target| self.reader_of(target)) {
+        match target.and_then(|target| self.reader_of(target, workspace)) {
             Some((_, files)) => Access::writing(files),
             None => schemes::access_to(workspace, target),
         }
     }
 
     async fn preview(&self, args: &Value, context: &ToolContext) -> Vec<FileDiff> {
-        self.plan(args, context).await.map(|plan| plan.diffs()).unwrap_or_default()
+        let part = || {
+            let target =
+                Args(args).required(PATH).ok().filter(|it| self.reader_of(it, &context.workspace).is_some())?;
+            Some(FileDiff {
+                path: context.workspace.resolve(target),
+                before: None,
+                after: Some(free_content(args).ok()?.into()),
+            })
+        };
+        self.plan(args, context).await.map_or_else(|_| part().into_iter().collect(), |plan| plan.diffs())
     }
 
     async fn run(&self, args: Value, context: &ToolContext) -> Result<ToolOutput> {
         let target = schemes::unwrapped(Args(&args).required(PATH)?);
-        let is_part = self.reader_of(target).is_some();
+        let reader = self.reader_of(target, &context.workspace).map(|(reader, _)| reader);
+        if let Some(reader) = reader
+            && let Some(done) = reader.write(target, &free_content(&args)?, &context.workspace).await
+        {
+            return done.map(ToolOutput::text);
+        }
+        let is_part = reader.is_some();
         let Some(name) = schemes::scheme_of(target).filter(|_| !is_part) else {
             let plan = self.plan(&args, context).await?;
             if plan.notes.iter().any(|note| note == KEEPS_FORM) {
@@ -127,11 +152,7 @@ impl Tool for Write {
             }
             return plan.commit(is_part).await;
         };
-        let content = match Args(&args).get(CONTENT) {
-            Some(structured @ (Value::Object(_) | Value::Array(_))) => structured.to_string(),
-            _ => Args(&args).string(CONTENT)?.to_owned(),
-        };
-        ensure_not_display(&content, "")?;
+        let content = free_content(&args)?;
         let scheme = context.workspace.scheme(name)?;
         Ok(ToolOutput::text(scheme.write(target, &content).await?).with_details(json!({"path": target})))
     }

@@ -114,13 +114,16 @@ impl Reader for Conflicts {
         Some(self.list(BTreeSet::from([path]), workspace).await.map(Resource::Text))
     }
 
-    fn remark(&self, name: &str, text: &str) -> Option<String> {
-        let found = scan(text).len();
-        (found > 0 && scheme_of(name).is_none())
-            .then(|| format!("It has {}; read {name}:conflicts to resolve.", count(found, "merge conflict")))
+    fn remark(&self, path: &Path, text: &str) -> Option<String> {
+        let place = |(number, conflict): &(Option<usize>, Conflict)| {
+            format!("{SCHEME}{} at line {}", number.unwrap_or(0), conflict.start + 1)
+        };
+        let places: Vec<_> = self.numbered(path, text, true).iter().map(place).collect();
+        let (found, listed) = (count(places.len(), "merge conflict"), places.join(", "));
+        (!places.is_empty()).then(|| format!("It has {found}: {}. {USAGE}", text::one_line(&listed, 2000)))
     }
 
-    fn files_behind(&self, target: &str) -> Option<Vec<PathBuf>> {
+    fn files_behind(&self, target: &str, _: &Workspace) -> Option<Vec<PathBuf>> {
         let number = parse_number(target.strip_prefix(SCHEME)?);
         Some(number.map(|number| self.files(number).into_iter().collect()).unwrap_or_default())
     }

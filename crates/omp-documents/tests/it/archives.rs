@@ -43,3 +43,20 @@ async fn a_huge_member_is_refused_by_its_header() {
     assert!(project.read("a.tgz").await.unwrap_err().contains("512 MiB"));
     assert!(project.read("a.tar:huge").await.unwrap_err().contains("32 MiB"));
 }
+
+#[tokio::test]
+async fn a_member_is_written_and_searched_and_the_others_stay() {
+    let (project, long) = (project(), format!("{}/é.txt", "deep".repeat(40)));
+    for name in ["a.zip", "a.tar", "a.tgz"] {
+        for (member, content) in [("top.txt", "old"), (long.as_str(), "kept"), ("./top.txt", "one\nnew\n")] {
+            project.write(&format!("{name}:{member}"), content).await.unwrap();
+        }
+        assert_eq!(project.read(&format!("{name}:{long}")).await.unwrap(), "kept");
+        assert!(project.read(name).await.unwrap().ends_with("/\ntop.txt (8 bytes)"), "{name}");
+        let search = serde_json::json!({"pattern": "old|new", "path": format!("{name}:top.txt")});
+        assert_eq!(project.call("grep", search).await.unwrap(), format!("[{name}:top.txt]\n*2:new"));
+        assert!(project.write(&format!("{name}:../out"), "x").await.unwrap_err().contains("a file inside it"));
+    }
+    project.put("broken.zip", "not a zip");
+    assert!(project.write("broken.zip:a", "x").await.is_err() && project.text("broken.zip") == "not a zip");
+}

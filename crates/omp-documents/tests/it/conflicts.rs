@@ -10,7 +10,7 @@ fn conflict(n: usize) -> String {
 async fn numbers_hold_while_conflicts_are_resolved() {
     let project = project();
     project.put("a.txt", format!("\u{feff}{}same\n{}", conflict(1), conflict(2)).replace('\n', "\r\n"));
-    assert!(project.read("a.txt").await.unwrap().contains("2 merge conflicts"));
+    assert!(project.read("a.txt").await.unwrap().contains("2 merge conflicts: conflict://1 at line 1, conflict://2"));
     assert!(project.read("a.txt:conflicts").await.unwrap().contains("conflict://2 at a.txt:9-15"));
     let access = project.tool("write").access(&json!({"path": "conflict://1"}), &project.context.workspace);
     assert_eq!(access.writes, [project.path("a.txt")]);

@@ -41,3 +41,23 @@ async fn a_text_file_with_the_extension_stays_text() {
     project.put("zone.db", "the first line of it\nsecond\n");
     assert!(project.read("zone.db:2").await.unwrap().ends_with("]\n2:second"));
 }
+
+#[tokio::test]
+async fn write_inserts_updates_and_deletes_one_row_or_changes_nothing() {
+    let shop = shop();
+    shop.write("shop.db:users", r#"{"id": 2000, "name": "x'); DROP TABLE users; --"}"#).await.unwrap();
+    shop.write("shop.db:users:5", r#"{"name": "five"}"#).await.unwrap();
+    shop.write("shop.db:users:6", "\n").await.unwrap();
+    for (path, content, said) in [
+        ("shop.db:users:9999", r#"{"name": "x"}"#, "no single row"),
+        ("shop.db:users:7", r#"{"age": 1}"#, "no such column"),
+        ("shop.db:users:7", r#"{"name": []}"#, "must be a string"),
+        ("shop.db:users", "", "JSON object"),
+        ("shop.db:users?where=1", "{}", "JSON object"),
+        ("absent.db:users", "{}", "Cannot change absent.db"),
+    ] {
+        assert!(shop.write(path, content).await.unwrap_err().contains(said) && !shop.path(path).exists(), "{path}");
+    }
+    let left = shop.read("shop.db?q=SELECT group_concat(name) AS n FROM users WHERE id IN (5, 6, 7, 2000)").await;
+    assert_eq!(left.unwrap(), "n: five,user|7,x'); DROP TABLE users; --\n");
+}

@@ -207,7 +207,7 @@ impl Read {
         let tag = self.snapshots.record(path, text);
         let mut output = ToolOutput::text(format!("{}\n{body}", header(&page.name, tag)));
         let outline = outline::render(&masked, &definitions, body.lines().count(), outline_budget);
-        let remarks = self.options.readers.iter().filter_map(|reader| reader.remark(&page.name, text));
+        let remarks = self.options.readers.iter().filter_map(|reader| reader.remark(path, text));
         for note in outline.into_iter().chain(remarks) {
             output.add_note(&note);
         }

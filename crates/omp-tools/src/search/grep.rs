@@ -6,6 +6,7 @@ use super::{
     walk::{Filters, Found, Root, Scope, compile_glob},
 };
 use crate::{
+    Options,
     args::Args,
     document::Document,
     schemes,
@@ -41,6 +42,7 @@ const MAX_CONTEXT: usize = 50;
 
 pub struct Grep {
     pub snapshots: Arc<Snapshots>,
+    pub options: Arc<Options>,
 }
 
 /// Of the whole process, since a file is the same to every session and subagent.
@@ -86,7 +88,8 @@ impl Tool for Grep {
         let configured = &workspace.config.settings;
         let before = args.number(&["-B"])?.or(around).unwrap_or_else(|| configured.get(&settings::GREP_CONTEXT_BEFORE));
         let after = args.number(&["-A"])?.or(around).unwrap_or_else(|| configured.get(&settings::GREP_CONTEXT_AFTER));
-        let scope = Scope::parse(args.paths()?.as_deref().unwrap_or("."), workspace).await?;
+        let scope =
+            Scope::with_documents(args.paths()?.as_deref().unwrap_or("."), workspace, &self.options.readers).await?;
         let search = Search {
             pattern,
             scope,

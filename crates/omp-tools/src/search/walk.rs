@@ -1,7 +1,7 @@
 //! The files that a search covers.
 
 use super::listing::Listing;
-use crate::{read::Selector, schemes};
+use crate::{Reader, read::Selector, schemes};
 use anyhow::{Context, Result, bail};
 use globset::{GlobBuilder, GlobMatcher};
 use ignore::{WalkBuilder, WalkState};
@@ -11,7 +11,10 @@ use std::{
     fs::FileType,
     io::Write,
     path::{Path, PathBuf},
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 use tokio_util::sync::CancellationToken;
 
@@ -53,6 +56,13 @@ pub fn compile_glob(pattern: &str, anywhere: bool) -> Result<GlobMatcher> {
     Ok(glob.compile_matcher())
 }
 
+/// A file that holds `text`, for the search to read.
+fn saved(text: &str, workspace: &Workspace) -> Result<PathBuf> {
+    let (url, mut file) = workspace.artifacts.create("grep")?;
+    file.write_all(workspace.config.secrets.mask(text).as_bytes())?;
+    workspace.artifacts.find(url.trim_start_matches("artifact://"))
+}
+
 pub struct Root {
     pub path: PathBuf,
     /// The URL that stands for `path`.
@@ -66,6 +76,17 @@ pub struct Root {
 impl Root {
     fn new(path: PathBuf) -> Self {
         Self { path, url: None, lines: Vec::new(), glob: None, depth: None }
+    }
+
+    async fn of_document(entry: &str, workspace: &Workspace, readers: &[Arc<dyn Reader>]) -> Result<Option<Self>> {
+        let Ok((name, selector)) = Selector::split(entry) else { return Ok(None) };
+        for reader in readers {
+            if let Some(Resource::Text(text)) = reader.read(name, workspace).await.transpose()? {
+                let root = Self::new(saved(&text, workspace)?);
+                return Ok(Some(Self { url: Some(name.to_owned()), lines: selector.ranges, ..root }));
+            }
+        }
+        Ok(None)
     }
 
     fn on_disk(entry: &str, workspace: &Workspace) -> Result<Self> {
@@ -159,6 +180,11 @@ pub struct Found {
 impl Scope {
     /// `paths` holds files, folders, globs and URLs, separated by `;`.
     pub async fn parse(paths: &str, workspace: &Workspace) -> Result<Self> {
+        Self::with_documents(paths, workspace, &[]).await
+    }
+
+    /// A document or an archive's member that is named stands for the text that `readers` make of it.
+    pub async fn with_documents(paths: &str, workspace: &Workspace, readers: &[Arc<dyn Reader>]) -> Result<Self> {
         let exists = |path: &str| workspace.resolve(path.trim()).exists();
         let separator = if paths.split(',').all(exists) { ',' } else { ';' };
         let entries: Vec<&str> =
@@ -167,16 +193,15 @@ impl Scope {
         for entry in entries {
             let root = match schemes::scheme_of(entry) {
                 _ if entry.is_empty() => continue,
-                None => Root::on_disk(entry, workspace)?,
+                None => match Root::of_document(entry, workspace, readers).await? {
+                    Some(document) => document,
+                    None => Root::on_disk(entry, workspace)?,
+                },
                 Some(name) => {
                     let (scheme, (url, selector)) = (workspace.scheme(name)?, Selector::split(entry)?);
                     let path = match scheme.read(url).await? {
                         Resource::Path(path) => path,
-                        Resource::Text(text) => {
-                            let (saved, mut file) = workspace.artifacts.create("grep")?;
-                            file.write_all(text.as_bytes())?;
-                            workspace.artifacts.find(saved.trim_start_matches("artifact://"))?
-                        }
+                        Resource::Text(text) => saved(&text, workspace)?,
                         Resource::Blocks(_) => bail!("{url} is not text, so it cannot be searched"),
                     };
                     Root { url: Some(url.to_owned()), lines: selector.ranges, ..Root::new(path) }

@@ -1,4 +1,6 @@
-//! SQLite databases, read-only.
+//! SQLite databases.
+
+mod write;
 
 use crate::{table, target::Target};
 use anyhow::{Context, Result, bail};
@@ -13,6 +15,7 @@ use rusqlite::{
 };
 use std::{
     io::Read,
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
@@ -47,6 +50,15 @@ impl Reader for Databases {
 
     fn takes_whole(&self, target: &str, workspace: &Workspace) -> bool {
         find(target, workspace).is_some()
+    }
+
+    fn files_behind(&self, target: &str, workspace: &Workspace) -> Option<Vec<PathBuf>> {
+        Target::within(target, &EXTENSIONS, workspace).map(|target| vec![target.path])
+    }
+
+    async fn write(&self, target: &str, content: &str, workspace: &Workspace) -> Option<Result<String>> {
+        let (target, content) = (Target::within(target, &EXTENSIONS, workspace)?, content.to_owned());
+        Some(target.work_with("change", move |target| write::change_row(target, &content)).await)
     }
 }
 
@@ -129,11 +141,15 @@ fn describe(db: &Connection, table: &str) -> Result<String> {
     Ok(format!("{}\n\n{sample}", strings(db, sql, [table])?.join("\n")))
 }
 
-fn row(db: &Connection, table: &str, key: &str) -> Result<String> {
-    let column = match strings(db, "SELECT name FROM pragma_table_info(?1) WHERE pk > 0", [table])?.as_slice() {
+fn key_column(db: &Connection, table: &str) -> Result<String> {
+    Ok(match strings(db, "SELECT name FROM pragma_table_info(?1) WHERE pk > 0", [table])?.as_slice() {
         [only] => quoted(only),
         _ => "rowid".to_owned(),
-    };
+    })
+}
+
+fn row(db: &Connection, table: &str, key: &str) -> Result<String> {
+    let column = key_column(db, table)?;
     query(db, &format!("SELECT * FROM {} WHERE {column} = ?1", quoted(table)), [key], 1, "use ?where=")
 }
 

@@ -1,20 +1,24 @@
 //! The folders and text files within a zip or tar, without unpacking it.
 
+mod write;
+
 use crate::target::Target;
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use flate2::read::MultiGzDecoder;
-use omp_core::{Workspace, fs, resource::Resource, text};
+use omp_core::{Workspace, files::Change, fs, resource::Resource, text};
 use omp_tools::Reader;
 use std::{
     collections::BTreeSet,
     fs::File,
     io::{BufReader, Read},
+    path::PathBuf,
 };
 use zip::ZipArchive;
 
 const EXTENSIONS: [&str; 12] =
     [".tar", ".tar.gz", ".tgz", ".crate", ".zip", ".jar", ".war", ".ear", ".apk", ".whl", ".vsix", ".nupkg"];
+const GZIPPED: [&str; 3] = [".tar.gz", ".tgz", ".crate"];
 const MAX_ENTRIES: usize = 200_000;
 const MAX_MEMBER_BYTES: u64 = 32 << 20;
 /// A compressed tar has no index, so all that comes before a member has to be unpacked.
@@ -28,6 +32,24 @@ impl Reader for Archives {
         let target = Target::find(target, &EXTENSIONS, workspace)?;
         Some(target.read_with(|target| look_up(target).map(Resource::Text)).await)
     }
+
+    fn files_behind(&self, target: &str, workspace: &Workspace) -> Option<Vec<PathBuf>> {
+        Target::within(target, &EXTENSIONS, workspace).map(|target| vec![target.path])
+    }
+
+    async fn write(&self, target: &str, content: &str, workspace: &Workspace) -> Option<Result<String>> {
+        let written = put(Target::within(target, &EXTENSIONS, workspace)?, content.to_owned(), workspace).await;
+        Some(written.map(|()| format!("Wrote {target} ({})", text::count(text::line_count(content), "line"))))
+    }
+}
+
+async fn put(target: Target, content: String, workspace: &Workspace) -> Result<()> {
+    let expected = workspace.files.read(&target.path).await?;
+    let change = move |target: &Target| {
+        let content = Some(write::with_member(target, expected.as_deref(), &content)?);
+        Ok(Change { path: target.path.clone(), expected, content, moved_from: None })
+    };
+    workspace.files.commit(&[target.work_with("change", change).await?]).await
 }
 
 /// All of `source`, or `None` if it has, or is stated to have, more than `limit` bytes.
@@ -46,7 +68,7 @@ fn look_up(target: &Target) -> Result<String> {
     let mut search = Search { wanted, is_folder: false, seen: 0, rows: BTreeSet::new() };
     let member = match target.extension {
         ".tar" => search.tar(tar::Archive::new(BufReader::new(file)).entries_with_seek()?, u64::MAX)?,
-        ".tar.gz" | ".tgz" | ".crate" => {
+        extension if GZIPPED.contains(&extension) => {
             let stream = MultiGzDecoder::new(file).take(MAX_STREAM_BYTES * 2);
             search.tar(tar::Archive::new(stream).entries()?, MAX_STREAM_BYTES)?
         }

@@ -1,0 +1,53 @@
+//! Inserts, updates or deletes one row. It goes through SQLite, since other programs may have the database open.
+
+use super::{key_column, quoted};
+use crate::target::Target;
+use anyhow::{Context, Result, bail, ensure};
+use rusqlite::{Connection, OpenFlags, params_from_iter, types::Value as Cell};
+use serde_json::{Map, Value};
+
+fn cell((column, value): (&String, &Value)) -> Result<Cell> {
+    Ok(match value {
+        Value::Null => Cell::Null,
+        Value::Bool(flag) => Cell::Integer(i64::from(*flag)),
+        Value::Number(number) => number.as_i64().map_or(Cell::Real(number.as_f64().unwrap_or_default()), Cell::Integer),
+        Value::String(text) => Cell::Text(text.clone()),
+        _ => bail!("`{column}` must be a string, a number, a boolean or null"),
+    })
+}
+
+pub fn change_row(target: &Target, content: &str) -> Result<String> {
+    let name = &target.name;
+    let usage = || {
+        format!("write a JSON object to {name}:table to insert, or to {name}:table:key to update; no content deletes")
+    };
+    let place = target.rest.strip_prefix(':').filter(|place| !place.is_empty() && !place.contains('?'));
+    let place = place.with_context(usage)?;
+    let (table, key) = place.split_once(':').map_or((place, None), |(table, key)| (table, Some(key)));
+    let is_deletion = key.is_some() && content.trim().is_empty();
+    let fields: Map<_, _> = if is_deletion { Map::new() } else { serde_json::from_str(content).with_context(usage)? };
+    let columns: Vec<_> = fields.keys().map(|column| quoted(column)).collect();
+    let mut values = fields.iter().map(cell).collect::<Result<Vec<_>>>()?;
+
+    let mut db = Connection::open_with_flags(&target.path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let transaction = db.transaction()?;
+    let Some(key) = key else {
+        let given = match columns.is_empty() {
+            true => "DEFAULT VALUES".to_owned(),
+            false => format!("({}) VALUES ({})", columns.join(", "), vec!["?"; columns.len()].join(", ")),
+        };
+        transaction.execute(&format!("INSERT INTO {} {given}", quoted(table)), params_from_iter(values))?;
+        transaction.commit()?;
+        return Ok(format!("Inserted a row into {table}"));
+    };
+    ensure!(is_deletion || !columns.is_empty(), "the object names no column to update");
+    let (verb, action) = match is_deletion {
+        true => ("Deleted", format!("DELETE FROM {}", quoted(table))),
+        false => ("Updated", format!("UPDATE {} SET {} = ?", quoted(table), columns.join(" = ?, "))),
+    };
+    values.push(Cell::Text(key.to_owned()));
+    let sql = format!("{action} WHERE {} = ?", key_column(&transaction, table)?);
+    ensure!(transaction.execute(&sql, params_from_iter(values))? == 1, "{table} has no single row with the key {key}");
+    transaction.commit()?;
+    Ok(format!("{verb} row {key} of {table}"))
+}
