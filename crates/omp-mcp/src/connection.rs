@@ -150,6 +150,11 @@ impl Connection {
         self.peer.peer_info().is_some_and(|info| json!(info.capabilities)[capability].is_object())
     }
 
+    /// What the server says about the use of its tools.
+    pub fn instructions(&self) -> Option<String> {
+        self.peer.peer_info()?.instructions.clone().filter(|text| !text.trim().is_empty())
+    }
+
     /// Progress starts the time limit anew. Dropping the future cancels the request.
     pub async fn request(&self, method: &str, params: Value, on_progress: OnProgress<'_>) -> Result<Value> {
         let mut progress = self.handler.progress.subscribe();

@@ -3,7 +3,7 @@
 use crate::{Host, Server, ServerStatus, State, manage, prompts, resources::Resources, tool};
 use async_trait::async_trait;
 use omp_agent::{Hook, Session};
-use omp_core::Level;
+use omp_core::{Level, Message, text};
 use omp_discovery::McpServer;
 use parking_lot::Mutex;
 use std::{
@@ -21,6 +21,7 @@ pub const FILES: &str = "files";
 const HEAD_START: Duration = Duration::from_millis(1500);
 const READY_WITHIN: Duration = Duration::from_secs(30);
 const SILENT_WAIT: Duration = Duration::from_secs(3);
+const MAX_INSTRUCTION_BYTES: usize = 4000;
 const RETRY_AFTER_SECONDS: [u64; 3] = [2, 10, 60];
 /// A server that keeps announcing changes is read no more often than this.
 const RELIST_PAUSE: Duration = Duration::from_millis(200);
@@ -116,9 +117,10 @@ impl Mcp {
 
 #[async_trait]
 impl Hook for Mcp {
-    async fn before_request(&self, _: &Session, cancel: &CancellationToken) -> anyhow::Result<()> {
+    async fn before_request(&self, session: &Session, cancel: &CancellationToken) -> anyhow::Result<()> {
         for server in self.servers() {
             cancel.run_until_cancelled(timeout_at(server.created + HEAD_START, started(&server))).await;
+            pass_on_instructions(session, &server);
         }
         Ok(())
     }
@@ -142,6 +144,19 @@ pub(crate) async fn started(server: &Server) {
         if server.stopped.run_until_cancelled(state.changed()).await.is_none() {
             return;
         }
+    }
+}
+
+/// As a message, so that a server which joins late leaves the start of the request as it was.
+fn pass_on_instructions(session: &Session, server: &Arc<Server>) {
+    let catalog = server.catalog();
+    let Some(instructions) = &catalog.instructions else { return };
+    let kind = format!("mcp-instructions:{}", server.name());
+    let is_told = |item: &Message| matches!(item, Message::Custom(told) if told.custom_type == kind);
+    let is_offered = || tool::tools(server).iter().any(|tool| session.find_tool(tool.name()).is_some());
+    if !session.with_log(|log| log.branch().items.iter().any(|item| is_told(&item.message))) && is_offered() {
+        let instructions = text::elide(instructions.trim(), MAX_INSTRUCTION_BYTES);
+        session.tell(Message::reminder(&kind, format!("The {} says of its tools:\n{instructions}", group(server))));
     }
 }
 

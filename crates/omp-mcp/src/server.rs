@@ -48,6 +48,7 @@ impl fmt::Display for ServerStatus {
 /// What a server offers, in the protocol's own shapes.
 #[derive(Default)]
 pub(crate) struct Catalog {
+    pub instructions: Option<String>,
     pub tools: Vec<Value>,
     pub prompts: Vec<Value>,
     /// Templates too. `None` if the server has no resources at all.
@@ -222,7 +223,7 @@ impl Server {
 }
 
 async fn read_catalog(connection: Arc<Connection>) -> Result<Catalog> {
-    let mut catalog = Catalog::default();
+    let mut catalog = Catalog { instructions: connection.instructions(), ..Catalog::default() };
     if connection.offers("tools") {
         catalog.tools = connection.list("tools/list", "tools").await?;
     }

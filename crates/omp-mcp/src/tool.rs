@@ -55,6 +55,32 @@ pub fn tools(server: &Arc<Server>) -> Vec<Arc<dyn Tool>> {
     tools
 }
 
+/// Models quote numbers, flags and lists, and leave the quotes off ids. Where the schema takes only the other form,
+/// the meaning is certain.
+fn convert(value: &mut Value, schema: &Value) {
+    let choices = || std::iter::once(schema).chain(items(&schema["anyOf"])).chain(items(&schema["oneOf"]));
+    let takes = |value: &Value| {
+        let names: &[&str] = match value {
+            Value::Null => &["null"],
+            Value::Bool(_) => &["boolean"],
+            Value::Number(_) => &["number", "integer"],
+            Value::String(_) => &["string"],
+            Value::Array(_) => &["array"],
+            Value::Object(_) => &["object"],
+        };
+        let mut types = choices().flat_map(|choice| items(&choice["type"]).iter().chain([&choice["type"]]));
+        types.any(|name| names.contains(&string(name)))
+    };
+    let other = match &*value {
+        Value::String(text) => serde_json::from_str(text).ok(),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string().into()),
+        _ => None,
+    };
+    if let Some(other) = other.filter(|other| takes(other) && !takes(value)) {
+        *value = other;
+    }
+}
+
 fn progress_text(report: &Value) -> String {
     let total = report["total"].as_f64().map(|total| format!(" of {total}")).unwrap_or_default();
     let done = report["progress"].as_f64().unwrap_or_default();
@@ -84,6 +110,7 @@ impl Tool for ServerTool {
                     || items(&schema["required"]).contains(&json!(name))
                     || schema["properties"][name].to_string().contains("\"null\"")
             });
+            fields.iter_mut().for_each(|(name, value)| convert(value, &schema["properties"][name]));
         }
         let on_progress = |report: &Value| (context.update)(ToolOutput::text(progress_text(report)));
         let call = self.server.request("tools/call", json!({ "name": self.own_name, "arguments": args }), &on_progress);
@@ -107,6 +134,22 @@ impl Tool for ServerTool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_argument_takes_the_form_that_its_schema_asks_for() {
+        let nullable = json!({ "anyOf": [{ "type": "array" }, { "type": "null" }] });
+        for (mut value, schema, wanted) in [
+            (json!("3"), json!({ "type": "integer" }), json!(3)),
+            (json!("[\"a\"]"), nullable, json!(["a"])),
+            (json!(42), json!({ "type": "string" }), json!("42")),
+            (json!("3"), json!({ "type": ["string", "number"] }), json!("3")),
+            (json!("yes"), json!({ "type": "boolean" }), json!("yes")),
+            (json!("true"), json!({}), json!("true")),
+        ] {
+            convert(&mut value, &schema);
+            assert_eq!(value, wanted, "{schema}");
+        }
+    }
 
     #[test]
     fn names_are_safe_short_and_distinct() {

@@ -7,7 +7,7 @@ while read -r line; do
   [[ $line =~ \"id\":([0-9]+) ]] || continue
   id=${BASH_REMATCH[1]}
   case $line in
-    *'"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{"tools":{},"resources":{},"prompts":{}},"serverInfo":{"name":"small","version":"1"}}' ;;
+    *'"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{"tools":{},"resources":{},"prompts":{}},"serverInfo":{"name":"small","version":"1"},"instructions":"Mind the cheese \ud83e"}' ;;
     *'"cursor"'*) result="{\"tools\":[$(tool Show-Env)]}" ;;
     *'"tools/list"'*) result="{\"tools\":[$(tool crash)],\"nextCursor\":\"2\"}" ;;
     *'"resources/list"'*) result='{"resources":[{"uri":"notes://today","name":"today"}]}' ;;

@@ -35,3 +35,13 @@ fn resources_are_read_and_prompts_are_commands() {
     assert!(last.text().contains("say hello"));
     assert!(results[0].contains("buy milk") && results[1].contains("mcp://notes://today"), "{results:?}");
 }
+
+#[test]
+fn a_servers_instructions_are_told_once_if_its_tools_are_offered() {
+    let project = project();
+    configure_servers(&project, json!({ "small": small_server() }));
+    for (flags, times) in [(&["--tools", "read"][..], 0), (&["second"], 1)] {
+        project.run(&[&["-p", "first"], flags].concat());
+        assert_eq!(project.model.last().text().matches("Mind the cheese").count(), times);
+    }
+}
