@@ -10,7 +10,7 @@ use crate::{
 use anyhow::{Context, Result, anyhow};
 use omp_agent::{Delivery, Session, ToolChoice};
 use omp_ai::Selected;
-use omp_core::{Event, Level, id, resource::inside, settings, text};
+use omp_core::{Event, Level, id, resource::Resource, resource::inside, settings, text};
 use omp_discovery::{AgentDefinition, Scope};
 use omp_session::{Body, Header, Log};
 use serde::Deserialize;
@@ -163,8 +163,15 @@ async fn open(
     session.add_hook(outcome.clone());
     team.seat(&session, member.clone(), &definition.spawns);
     let parent_id = member.parent.as_ref().map_or("", |parent| &parent.id);
-    let skills: String =
-        definition.autoload_skills.iter().map(|skill| format!("\nRead skill://{skill} before you start.")).collect();
+    let mut skills = String::new();
+    for name in &definition.autoload_skills {
+        match skill_text(parent, name).await {
+            Ok(text) => {
+                skills += &format!("\n\nThe skill {name}, whose files are below skill://{name}/:\n{}", text.trim())
+            }
+            Err(error) => parent.notify(Level::Warning, format!("{} starts without a skill: {error:#}", member.id)),
+        }
+    }
     let context =
         if assignment.context.is_empty() { String::new() } else { format!("\n\nBackground:\n{}", assignment.context) };
     // What siblings have in common comes first, so that they share a cached prefix.
@@ -176,6 +183,14 @@ async fn open(
     let mut state = member.state.lock();
     (state.session, state.progress.file) = (Arc::downgrade(&session), file);
     Ok((session.clone(), outcome))
+}
+
+async fn skill_text(session: &Session, name: &str) -> Result<String> {
+    match session.workspace().scheme("skill")?.read(&format!("skill://{name}")).await? {
+        Resource::Path(file) => Ok(omp_core::fs::read_text(&file)?.unwrap_or_default()),
+        Resource::Text(text) => Ok(text),
+        Resource::Blocks(blocks) => Ok(omp_core::message::text_of(&blocks)),
+    }
 }
 
 /// A definition never gives a subagent a tool that its parent lacks.

@@ -10,11 +10,13 @@ pub(crate) const DEFAULT_AGENT: &str = "task";
 pub(crate) const BUNDLED_SOURCE: &str = "bundled";
 
 /// The name and text of each definition that comes with omp.
-pub const BUNDLED: [(&str, &str); 4] = [
+pub const BUNDLED: [(&str, &str); 6] = [
     (DEFAULT_AGENT, include_str!("../agents/task.md")),
     ("scout", include_str!("../agents/scout.md")),
     ("plan", include_str!("../agents/plan.md")),
     ("reviewer", include_str!("../agents/reviewer.md")),
+    ("security-reviewer", include_str!("../agents/security-reviewer.md")),
+    ("sonic", include_str!("../agents/sonic.md")),
 ];
 
 /// The user's definitions, and then the bundled ones that they do not replace.

@@ -216,3 +216,13 @@ fn an_isolated_childs_work_is_never_misplaced_or_dropped() {
         assert_eq!(project.shell("ls ~/.omp/wt").is_empty(), verdict == "are merged.", "{report}");
     }
 }
+
+#[test]
+fn a_child_starts_with_the_text_of_the_skills_that_its_definition_names() {
+    let project = project();
+    project.write(".omp/skills/lint/SKILL.md", "---\ndescription: Lints\n---\nSKILL-BODY\n");
+    project.write(".omp/agents/task.md", "---\ndescription: Works\nautoloadSkills: lint, absent\n---\nWork.\n");
+    cast(&project, vec![("main", vec![task(json!({}))])]);
+    assert!(project.run(&["-p", "ROLE-main"]).stderr.contains("starts without a skill"));
+    assert!(last_of(&project, "kid").system().contains("SKILL-BODY"));
+}
