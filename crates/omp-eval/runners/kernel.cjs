@@ -82,7 +82,21 @@ function nodeEvaluator() {
   };
 }
 
-const evaluate = process.versions.bun ? bunEvaluator() : nodeEvaluator();
+const evaluateScript = process.versions.bun ? bunEvaluator() : nodeEvaluator();
+
+/** A script cannot `return`, yet models write that. Only an early one needs a function, in which declarations end. */
+async function evaluate(code) {
+  const withoutLast = code.replace(/(^|\n|; *)return +([^{}\n;]+|\{.*\});?\s*$/, "$1($2)");
+  for (const attempt of new Set([code, withoutLast])) {
+    try {
+      return await evaluateScript(attempt);
+    } catch (error) {
+      const messages = (error?.errors ?? [error]).map((each) => each?.message);
+      if (!messages.some((message) => /^(Illegal return|Top-level return|Return statements are only)/.test(message))) throw error;
+    }
+  }
+  return evaluateScript(`await (async () => {${code}\n})()`);
+}
 
 function describe(error) {
   const isOurs = (line) => /^\s+at /.test(line) && (line.includes(__filename) || RUNTIME_FRAME.test(line));

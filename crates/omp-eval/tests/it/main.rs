@@ -116,6 +116,8 @@ async fn javascript_keeps_declarations_across_awaits_errors_and_interrupts() {
         return;
     }
     assert_eq!(bench.run("js", "const kept = await Promise.resolve(41); kept + 1").await.unwrap(), "42");
+    assert!(bench.run("js", "const late = await 5; return { late };").await.unwrap().contains("late: 5"));
+    assert_eq!(bench.run("js", "if (late) { return 1 }\nreturn 2").await.unwrap(), "1");
     assert!(bench.run("js", "await tool.nothing({})").await.unwrap_err().contains("no tool `nothing`"));
     bench.interrupt("js", "require('node:fs').writeFileSync('ready', ''); while (true) {}").await;
     assert_eq!(bench.run("js", "await write('a.txt', String(kept)); await read('a.txt')").await.unwrap(), "'41'");
