@@ -99,6 +99,11 @@ pub trait Hook: Any + Send + Sync {
     /// May change the request without changing the log. Changing its start costs the prompt cache.
     async fn shape_request(&self, session: &Session, request: &mut Request) {}
 
+    /// May give another JSON in the place of the one that is about to go to the provider. The first that does counts.
+    async fn replace_body(&self, body: &[u8]) -> Option<Value> {
+        None
+    }
+
     /// Sees the reply as it streams; `None` starts an attempt. Returning true cuts the stream.
     fn on_stream(&self, session: &Session, event: Option<&StreamEvent>) -> bool {
         false

@@ -120,6 +120,15 @@ impl Relay<'_> {
 
 #[async_trait]
 impl Observer for Relay<'_> {
+    async fn replace_body(&mut self, body: &[u8]) -> Option<serde_json::Value> {
+        for hook in self.hooks {
+            if let Some(replaced) = hook.replace_body(body).await {
+                return Some(replaced);
+            }
+        }
+        None
+    }
+
     async fn on(&mut self, progress: Progress) {
         let session = self.session;
         match progress {

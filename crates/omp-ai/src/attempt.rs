@@ -5,7 +5,7 @@ use crate::{
     auth::{Access, set_header},
     fault::{Cause, Fault},
     history, http, schema,
-    wire::{Assembler, Decoder, Prompt, Retention},
+    wire::{Assembler, Decoder, Prompt, Retention, Sampling},
 };
 use omp_core::{AssistantMessage, StopReason, ToolSpec, settings};
 use reqwest::{Response, header::HeaderMap};
@@ -52,7 +52,8 @@ impl Models {
         let mut stream = Stream { opening: Some(reply.message.clone()), reply, observer, cancel };
         let (first_event, idle) = self.patience(&model);
         let mut access = Access::default();
-        let fault = match cancel.run_until_cancelled(self.send(request, &mut access, image_budget, first_event)).await {
+        let sending = self.send(request, &mut access, image_budget, first_event, stream.observer);
+        let fault = match cancel.run_until_cancelled(sending).await {
             Some(Ok(response)) => stream.read(response, &model, first_event, idle).await.err(),
             Some(Err(fault)) => Some(fault),
             None => None,
@@ -75,6 +76,7 @@ impl Models {
         access: &mut Access,
         image_budget: usize,
         patience: Duration,
+        observer: &mut dyn Observer,
     ) -> Result<Response, Fault> {
         let failed = |cause| move |error: anyhow::Error| Fault::new(cause, format!("{error:#}"));
         // Keys are found first, so that they too are masked.
@@ -88,7 +90,12 @@ impl Models {
         }
         let (tools, tier) = (self.adapted(&request.tools), self.service_tier(request));
         let turns = history::repair(&request.messages, &request.model, image_budget);
-        let encoded = Prompt::new(request, &access.target, turns, &tools, self.retention(), tier.as_deref()).encode();
+        let (retention, sampling) = (self.retention(), Sampling::of(&self.config.settings));
+        let mut encoded =
+            Prompt::new(request, &access.target, turns, &tools, retention, tier.as_deref(), sampling).encode();
+        if let Some(body) = observer.replace_body(&encoded.body).await {
+            encoded.body = body.to_string().into_bytes();
+        }
 
         let mut headers = HeaderMap::new();
         for (name, value) in [("content-type", "application/json".to_owned())].iter().chain(&encoded.headers) {

@@ -39,6 +39,11 @@ impl Request {
 #[async_trait]
 pub trait Observer: Send {
     async fn on(&mut self, progress: Progress);
+
+    /// Sees the JSON that is about to be sent, masked already, and may give another in its place.
+    async fn replace_body(&mut self, _body: &[u8]) -> Option<serde_json::Value> {
+        None
+    }
 }
 
 #[async_trait]

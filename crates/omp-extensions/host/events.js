@@ -8,7 +8,6 @@ import { customMessage, sessionManager, state } from "./session.js";
 
 export const NEVER_FIRED = [
   "after_provider_response",
-  "before_provider_request",
   "credential_disabled",
   "goal_updated",
   "mcp_notification",
@@ -84,6 +83,12 @@ const SPECIAL = {
   },
   tool_result: (event, signal) => rewrite(event, signal, ["content", "details", "isError"]),
   context: (event, signal) => rewrite(event, signal, ["messages"]),
+  async before_provider_request(event, signal) {
+    for await (const answer of answers(event, signal)) {
+      if (Object.keys(answer).length) event.payload = answer;
+    }
+    return { payload: event.payload };
+  },
   async input(event, signal) {
     const handles = (answer) => answer.handled || answer.action === "handled";
     const result = await rewrite(event, signal, ["text", "images"], handles);

@@ -196,6 +196,11 @@ impl Hook for Extensions {
         }
     }
 
+    async fn replace_body(&self, body: &[u8]) -> Option<Value> {
+        let fields = || json!({ "payload": serde_json::from_slice::<Value>(body).unwrap_or_default() });
+        self.fire("before_provider_request", fields).await.get_mut("payload").map(Value::take).filter(Value::is_object)
+    }
+
     async fn before_tool(&self, session: &Session, call: &mut Call) -> Result<()> {
         let Call { tool, args, context } = &*call;
         let fields = || {

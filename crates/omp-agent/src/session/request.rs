@@ -71,6 +71,10 @@ impl Observer for Meter<'_> {
         }
         self.observer.on(progress).await;
     }
+
+    async fn replace_body(&mut self, body: &[u8]) -> Option<Value> {
+        self.observer.replace_body(body).await
+    }
 }
 
 fn date_of(timestamp: &str) -> &str {

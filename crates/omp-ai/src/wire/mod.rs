@@ -9,6 +9,7 @@ mod gemini;
 mod json;
 mod markup;
 mod responses;
+mod sampling;
 mod sse;
 
 pub use assemble::Assembler;
@@ -21,9 +22,9 @@ use crate::{
     schema::wire_name,
 };
 use json::Json;
-use omp_core::json::replace_lone_surrogates;
-use omp_core::json::string;
+use omp_core::json::{replace_lone_surrogates, string};
 use omp_core::{ThinkingLevel, ToolSpec, text};
+pub use sampling::Sampling;
 use serde::Deserialize;
 use serde_json::Value;
 use std::borrow::Cow;
@@ -57,6 +58,7 @@ pub struct Prompt<'a> {
     service_tier: Option<&'a str>,
     cache_key: Option<&'a str>,
     retention: Retention,
+    sampling: Sampling,
     /// About how long the body will be.
     bytes: usize,
 }
@@ -76,6 +78,7 @@ impl<'a> Prompt<'a> {
         tools: &'a [ToolSpec],
         retention: Retention,
         service_tier: Option<&'a str>,
+        sampling: Sampling,
     ) -> Self {
         let model = &*request.model;
         let level = model.clamp_thinking(request.thinking);
@@ -107,6 +110,7 @@ impl<'a> Prompt<'a> {
             cache_key: Some(text::head(&request.session_id, 64))
                 .filter(|key| !key.is_empty() && retention != Retention::None),
             retention,
+            sampling,
             bytes: text + text / 4 + images + 1000,
         }
     }
@@ -132,6 +136,7 @@ impl<'a> Prompt<'a> {
     /// The parts that stay the same come first, and `options`, under the user's `extraBody`, last.
     fn body(&self, mut options: Value, write: impl FnOnce(&mut Json)) -> Vec<u8> {
         if let Some(options) = options.as_object_mut() {
+            crate::catalog::merge(options, &self.sampling_options());
             crate::catalog::merge(options, &self.compat.extra_body);
         }
         let mut json = Json(Vec::with_capacity(self.bytes));

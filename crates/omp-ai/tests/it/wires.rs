@@ -229,3 +229,23 @@ async fn a_service_tier_goes_only_to_models_that_have_tiers() {
     rig.send(Request { service_tier: Some("none".to_owned()), ..rig.request("openai/gpt-5", Vec::new()).await }).await;
     assert_eq!(rig.server.last().body.get("service_tier"), None);
 }
+
+#[tokio::test]
+async fn sampling_settings_go_where_a_wire_takes_them() {
+    let rig = Rig::with(json!({"temperature": 0.2, "topK": 40, "topP": -1}));
+    for (model, place, top_k, while_thinking) in [
+        ("chat/main", "/temperature", Some("/top_k"), true),
+        ("anthropic/claude-haiku-4-5", "/temperature", Some("/top_k"), false),
+        ("openai/gpt-5.5", "/temperature", None, false),
+        ("google/gemini-3.5-flash", "/generationConfig/temperature", Some("/generationConfig/topK"), true),
+        ("amazon-bedrock/global.anthropic.claude-opus-5", "/inferenceConfig/temperature", None, false),
+    ] {
+        let request = rig.request(model, vec![Message::user_text("go")]).await;
+        rig.send(request.clone()).await;
+        assert_eq!(rig.server.last().body.pointer(place).is_some(), while_thinking, "{model}");
+        rig.send(omp_ai::Request { thinking: omp_core::ThinkingLevel::Off, ..request }).await;
+        let sent = rig.server.last();
+        assert_eq!(sent.body.pointer(place), Some(&json!(0.2)), "{model}");
+        assert!(top_k.is_none_or(|place| sent.body.pointer(place) == Some(&json!(40))) && !sent.raw.contains("top_p"));
+    }
+}

@@ -133,3 +133,14 @@ fn an_input_shows_its_placeholder() {
         assert_eq!(omp.expect(|frame| frame["method"] == "input")["placeholder"], "HINT");
     }
 }
+
+#[test]
+fn a_handler_can_replace_what_goes_to_the_provider() {
+    for project in projects() {
+        let body = "pi.on('before_provider_request', (event) => ({ ...event.payload, user: 'U1' }));
+            pi.on('before_provider_request', (event) => { event.payload.user += '-U2'; });";
+        extension(&project, "payload", body);
+        project.run(&["-p", "go"]);
+        assert!(project.model.last().body["user"] == "U1-U2" && project.model.last().user().contains("go"));
+    }
+}

@@ -26,6 +26,12 @@ settings! {
         "Seconds to wait for a reply to start; -1 is 300, or 1800 for a server on this machine; 0 is no limit";
     IDLE_TIMEOUT: f64 = "providers.streamIdleTimeoutSeconds", Number, "-1", Anywhere,
         "Seconds of silence after which a reply counts as stalled; -1 is as long as for its start; 0 is no limit";
+    TEMPERATURE: f64 = "temperature", Number, "-1", Anywhere, "How freely the model samples; -1 leaves it to the provider";
+    TOP_P: f64 = "topP", Number, "-1", Anywhere, "Sample from the likeliest tokens that add up to this share; -1 leaves it to the provider";
+    TOP_K: f64 = "topK", Number, "-1", Anywhere, "Sample from this many of the likeliest tokens; -1 leaves it to the provider";
+    MIN_P: f64 = "minP", Number, "-1", Anywhere, "Leave out tokens less likely than this share of the likeliest; -1 leaves it to the provider";
+    PRESENCE_PENALTY: f64 = "presencePenalty", Number, "-1", Anywhere, "Lowers the odds of tokens that have appeared; -1 leaves it to the provider";
+    REPETITION_PENALTY: f64 = "repetitionPenalty", Number, "-1", Anywhere, "Divides the odds of tokens that have appeared; -1 leaves it to the provider";
     CACHE_RETENTION: String = "providers.cacheRetention", Choice(&["auto", "short", "long", "none"]), r#""auto""#, Trusted,
         "How long a provider keeps the prompt cache; `long` costs more to write";
     TIER_OPENAI: String = "tier.openai", Choice(&["none", "auto", "default", "flex", "scale", "priority"]), r#""none""#, Trusted,
