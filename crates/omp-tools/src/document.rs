@@ -61,9 +61,9 @@ impl Document {
         })
     }
 
-    /// The text that a later read will see: a legacy encoding is a guess, which a change can sway.
+    /// The text that a later read will see: the encoding of what is not valid UTF-8 is a guess, which a change can sway.
     pub fn text_as_read(&self) -> Arc<str> {
-        if self.encoding == UTF_8 { self.text.clone() } else { Self::new(self.bytes.clone()).text }
+        if self.encoding == UTF_8 && self.is_verbatim { self.text.clone() } else { Self::new(self.bytes.clone()).text }
     }
 
     /// Whether the file has what its lines do not show: a BOM, another encoding, invalid bytes or CRLF.

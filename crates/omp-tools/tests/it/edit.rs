@@ -182,3 +182,11 @@ async fn write_sheds_a_files_form_only_after_the_model_was_told_of_it() {
         assert_eq!(bench.bytes("a"), left);
     }
 }
+
+#[tokio::test]
+async fn the_tag_after_an_edit_is_the_files_even_if_that_sways_the_guess_at_its_encoding() {
+    let bench = Bench::new();
+    bench.put("a", ["“b”\n".as_bytes(), b"caf\xe9\n"].concat());
+    let result = bench.edit(format!("{}\nCUT 1.=1", bench.header("a").await)).await.unwrap();
+    assert!(result.starts_with(&bench.header("a").await), "{result}");
+}
