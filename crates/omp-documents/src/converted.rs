@@ -23,9 +23,13 @@ struct Conversion {
 #[async_trait]
 impl Reader for Converted {
     async fn read(&self, target: &str, workspace: &Workspace) -> Option<Result<Resource>> {
+        Some(self.text_to_search(target, workspace).await?.map(Resource::Text))
+    }
+
+    async fn text_to_search(&self, target: &str, workspace: &Workspace) -> Option<Result<String>> {
         let target = Target::find(target, &EXTENSIONS, workspace).filter(|target| target.rest.is_empty())?;
         let last = self.0.clone();
-        Some(target.read_with(move |target| convert(target, &last).map(Resource::Text)).await)
+        Some(target.work_with("read", move |target| convert(target, &last)).await)
     }
 }
 

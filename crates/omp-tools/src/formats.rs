@@ -14,6 +14,11 @@ pub trait Reader: Send + Sync {
         None
     }
 
+    /// What `grep` searches where its path names `target`.
+    async fn text_to_search(&self, _target: &str, _workspace: &Workspace) -> Option<Result<String>> {
+        None
+    }
+
     /// Whether the end of `target` is the reader's own, though it may look like a line selector.
     fn takes_whole(&self, _target: &str, _workspace: &Workspace) -> bool {
         false

@@ -30,7 +30,17 @@ pub struct Archives;
 impl Reader for Archives {
     async fn read(&self, target: &str, workspace: &Workspace) -> Option<Result<Resource>> {
         let target = Target::find(target, &EXTENSIONS, workspace)?;
-        Some(target.read_with(|target| look_up(target).map(Resource::Text)).await)
+        let read =
+            |target: &Target| look_up(target).map(|(Found::Member(text) | Found::Listing(text))| Resource::Text(text));
+        Some(target.read_with(read).await)
+    }
+
+    async fn text_to_search(&self, target: &str, workspace: &Workspace) -> Option<Result<String>> {
+        let member = |target: &Target| match look_up(target)? {
+            Found::Member(text) => Ok(text),
+            Found::Listing(_) => bail!("name one member, as in {}:docs/a.txt, or unpack it with bash", target.name),
+        };
+        Some(Target::find(target, &EXTENSIONS, workspace)?.work_with("search", member).await)
     }
 
     fn files_behind(&self, target: &str, workspace: &Workspace) -> Option<Vec<PathBuf>> {
@@ -62,7 +72,12 @@ pub fn read_at_most(source: impl Read, stated: u64, limit: u64) -> Result<Option
     Ok((bytes.len() as u64 <= limit).then_some(bytes))
 }
 
-fn look_up(target: &Target) -> Result<String> {
+enum Found {
+    Member(String),
+    Listing(String),
+}
+
+fn look_up(target: &Target) -> Result<Found> {
     let (file, _) = fs::open_regular(&target.path)?;
     let wanted = normalized(target.rest.strip_prefix(':').unwrap_or(&target.rest));
     let mut search = Search { wanted, is_folder: false, seen: 0, rows: BTreeSet::new() };
@@ -75,7 +90,7 @@ fn look_up(target: &Target) -> Result<String> {
         _ => search.zip(file)?,
     };
     if let Some(text) = member {
-        return Ok(text);
+        return Ok(Found::Member(text));
     }
     if !search.is_folder && !search.wanted.is_empty() {
         bail!("it holds no {}. Read {} to list what it holds.", search.wanted, target.name);
@@ -83,7 +98,7 @@ fn look_up(target: &Target) -> Result<String> {
     let folder = if search.wanted.is_empty() { String::new() } else { format!("{}/", search.wanted) };
     let mut listing = format!("Read an entry as {}:{folder}<name>", target.name);
     listing.extend(search.rows.iter().flat_map(|(_, row)| ["\n", row.as_str()]));
-    Ok(listing)
+    Ok(Found::Listing(listing))
 }
 
 fn normalized(name: &str) -> String {

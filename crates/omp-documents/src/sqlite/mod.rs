@@ -3,7 +3,7 @@
 mod write;
 
 use crate::{table, target::Target};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use async_trait::async_trait;
 use omp_core::{Content, Workspace, fs, resource::Resource, text};
 use omp_tools::Reader;
@@ -46,6 +46,11 @@ impl Reader for Databases {
         // Not `Text`, which is paged by a `:N` that would here be a row's key.
         let read = |target: &Target| answer(target).map(|text| Resource::Blocks(vec![Content::text(text)]));
         Some(target.read_with(read).await)
+    }
+
+    async fn text_to_search(&self, target: &str, workspace: &Workspace) -> Option<Result<String>> {
+        let name = find(target, workspace)?.name;
+        Some(Err(anyhow!("{name} is a database. Read {name}?q=SELECT … WHERE … LIKE … to search it.")))
     }
 
     fn takes_whole(&self, target: &str, workspace: &Workspace) -> bool {

@@ -26,18 +26,40 @@ pub fn change_row(target: &Target, content: &str) -> Result<String> {
     let (table, key) = place.split_once(':').map_or((place, None), |(table, key)| (table, Some(key)));
     let is_deletion = key.is_some() && content.trim().is_empty();
     let fields: Map<_, _> = if is_deletion { Map::new() } else { serde_json::from_str(content).with_context(usage)? };
-    let columns: Vec<_> = fields.keys().map(|column| quoted(column)).collect();
-    let mut values = fields.iter().map(cell).collect::<Result<Vec<_>>>()?;
 
+    let wal = target.path.with_file_name(format!("{}-wal", target.path.file_name().unwrap_or_default().display()));
+    let has_wal = || wal.metadata().is_ok_and(|wal| wal.len() > 0);
+    ensure!(
+        !has_wal(),
+        "part of it is in {name}-wal, as while a program has it open, so undo would have no whole copy"
+    );
     let mut db = Connection::open_with_flags(&target.path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     let transaction = db.transaction()?;
+    let done = apply(&transaction, table, key, is_deletion, &fields)?;
+    transaction.commit()?;
+    drop(db);
+    Ok(if has_wal() {
+        format!("{done}. Another program has {name} open, so undo cannot take this back.")
+    } else {
+        done
+    })
+}
+
+fn apply(
+    db: &Connection,
+    table: &str,
+    key: Option<&str>,
+    is_deletion: bool,
+    fields: &Map<String, Value>,
+) -> Result<String> {
+    let columns: Vec<_> = fields.keys().map(|column| quoted(column)).collect();
+    let mut values = fields.iter().map(cell).collect::<Result<Vec<_>>>()?;
     let Some(key) = key else {
         let given = match columns.is_empty() {
             true => "DEFAULT VALUES".to_owned(),
             false => format!("({}) VALUES ({})", columns.join(", "), vec!["?"; columns.len()].join(", ")),
         };
-        transaction.execute(&format!("INSERT INTO {} {given}", quoted(table)), params_from_iter(values))?;
-        transaction.commit()?;
+        db.execute(&format!("INSERT INTO {} {given}", quoted(table)), params_from_iter(values))?;
         return Ok(format!("Inserted a row into {table}"));
     };
     ensure!(is_deletion || !columns.is_empty(), "the object names no column to update");
@@ -46,8 +68,7 @@ pub fn change_row(target: &Target, content: &str) -> Result<String> {
         false => ("Updated", format!("UPDATE {} SET {} = ?", quoted(table), columns.join(" = ?, "))),
     };
     values.push(Cell::Text(key.to_owned()));
-    let sql = format!("{action} WHERE {} = ?", key_column(&transaction, table)?);
-    ensure!(transaction.execute(&sql, params_from_iter(values))? == 1, "{table} has no single row with the key {key}");
-    transaction.commit()?;
+    let sql = format!("{action} WHERE {} = ?", key_column(db, table)?);
+    ensure!(db.execute(&sql, params_from_iter(values))? == 1, "{table} has no single row with the key {key}");
     Ok(format!("{verb} row {key} of {table}"))
 }

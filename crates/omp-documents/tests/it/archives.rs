@@ -55,8 +55,14 @@ async fn a_member_is_written_and_searched_and_the_others_stay() {
         assert!(project.read(name).await.unwrap().ends_with("/\ntop.txt (8 bytes)"), "{name}");
         let search = serde_json::json!({"pattern": "old|new", "path": format!("{name}:top.txt")});
         assert_eq!(project.call("grep", search).await.unwrap(), format!("[{name}:top.txt]\n*2:new"));
-        assert!(project.write(&format!("{name}:../out"), "x").await.unwrap_err().contains("a file inside it"));
+        for member in ["../out", &long[..160], "top.txt/x", "top.txt:1-1"] {
+            assert!(project.write(&format!("{name}:{member}"), "x").await.is_err(), "{member}");
+        }
+        let whole = project.call("grep", serde_json::json!({"pattern": "new", "path": name})).await;
+        assert!(whole.unwrap_err().contains("name one member"));
     }
+    project.put("app.jar", [&b"#!/bin/sh\n"[..], &zipped(&FILES)].concat());
+    assert!(project.write("app.jar:top.txt", "x").await.unwrap_err().contains("launcher"));
     project.put("broken.zip", "not a zip");
     assert!(project.write("broken.zip:a", "x").await.is_err() && project.text("broken.zip") == "not a zip");
 }

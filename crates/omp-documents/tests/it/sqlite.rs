@@ -61,3 +61,12 @@ async fn write_inserts_updates_and_deletes_one_row_or_changes_nothing() {
     let left = shop.read("shop.db?q=SELECT group_concat(name) AS n FROM users WHERE id IN (5, 6, 7, 2000)").await;
     assert_eq!(left.unwrap(), "n: five,user|7,x'); DROP TABLE users; --\n");
 }
+
+#[tokio::test]
+async fn a_write_that_undo_cannot_follow_says_so_or_is_refused() {
+    let shop = shop();
+    let other = rusqlite::Connection::open(shop.path("shop.db")).unwrap();
+    other.execute_batch("PRAGMA journal_mode = WAL; SELECT * FROM users").unwrap();
+    assert!(shop.write("shop.db:users:1", "").await.unwrap().contains("undo cannot"));
+    assert!(shop.write("shop.db:users:2", "").await.unwrap_err().contains("shop.db-wal"));
+}

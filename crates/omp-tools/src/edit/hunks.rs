@@ -24,9 +24,8 @@ pub struct Hunk {
 }
 
 impl Hunk {
-    /// Without the `+` rows it is the old text, and without the `-` rows the new.
-    fn rows_but(&self, left_out: char) -> impl Iterator<Item = &str> {
-        self.rows.iter().filter(move |(sign, _)| *sign != left_out).map(|(_, row)| row.as_str())
+    fn old_rows(&self) -> impl Iterator<Item = &(char, String)> {
+        self.rows.iter().filter(|(sign, _)| *sign != '+')
     }
 }
 
@@ -78,7 +77,7 @@ impl File<'_> {
             let around = candidates.iter().rfind(|&&at| at < from);
             scope_line = candidates.iter().find(|&&at| at >= from).or(around).copied().or(scope_line);
         }
-        let old: Vec<&str> = hunk.rows_but('+').collect();
+        let old: Vec<&str> = hunk.old_rows().map(|(_, row)| row.as_str()).collect();
         if let Some((scope, _)) = hunk.scopes.iter().zip(&scopes).find(|(_, lines)| lines.is_empty()) {
             ensure!(old.len() >= TELLING_ROWS, "no line has `{scope}`.");
         }
@@ -115,13 +114,13 @@ impl File<'_> {
     }
 
     /// The lines for a run of `-` and `+` rows at `at`, in the file's own indentation and typography.
-    fn replacement(&self, at: usize, run: &[(char, String)], by_context: &str) -> Vec<String> {
+    fn replacement(&self, at: usize, run: &[(char, String)], by_hunk: &str) -> Vec<String> {
         let signed = |wanted| run.iter().filter(move |(sign, _)| *sign == wanted).map(|(_, row)| row.as_str());
         let removed = &self.lines[at..at + signed('-').count()];
-        let is_indented_as_needed = || signed('+').all(|row| row.trim().is_empty() || row.starts_with(by_context));
+        let is_indented_as_needed = || signed('+').all(|row| row.trim().is_empty() || row.starts_with(by_hunk));
         let by = missing_indentation(removed.iter().copied().zip(signed('-')))
             .filter(|_| starts_alike(signed('-'), signed('+')))
-            .unwrap_or(if removed.is_empty() && !is_indented_as_needed() { by_context } else { "" });
+            .unwrap_or(if removed.is_empty() && !is_indented_as_needed() { by_hunk } else { "" });
         let added = signed('+').map(|row| indented(row, by));
         if removed.len() != signed('+').count() {
             return added.collect();
@@ -153,7 +152,9 @@ pub fn edits(path: &Path, text: &str, hunks: &[Hunk]) -> Result<Vec<LineEdit>> {
                 continue;
             }
         };
-        let by = missing_indentation(file.lines[at..].iter().copied().zip(hunk.rows_but('+'))).unwrap_or_default();
+        // Context rows tell nothing of it: their own marking space is often left out.
+        let removed = file.lines[at..].iter().zip(hunk.old_rows()).filter(|(_, (sign, _))| *sign == '-');
+        let by = missing_indentation(removed.map(|(line, (_, row))| (*line, row.as_str()))).unwrap_or_default();
         for run in hunk.rows.chunk_by(|a, b| (a.0 == ' ') == (b.0 == ' ')) {
             let end = at + run.iter().filter(|(sign, _)| *sign != '+').count();
             if run[0].0 != ' ' {

@@ -81,7 +81,7 @@ impl Root {
     async fn of_document(entry: &str, workspace: &Workspace, readers: &[Arc<dyn Reader>]) -> Result<Option<Self>> {
         let Ok((name, selector)) = Selector::split(entry) else { return Ok(None) };
         for reader in readers {
-            if let Some(Resource::Text(text)) = reader.read(name, workspace).await.transpose()? {
+            if let Some(text) = reader.text_to_search(name, workspace).await.transpose()? {
                 let root = Self::new(saved(&text, workspace)?);
                 return Ok(Some(Self { url: Some(name.to_owned()), lines: selector.ranges, ..root }));
             }
@@ -193,6 +193,9 @@ impl Scope {
         for entry in entries {
             let root = match schemes::scheme_of(entry) {
                 _ if entry.is_empty() => continue,
+                _ if !exists(entry) && Selector::split(entry).is_ok_and(|(_, selector)| selector.last.is_some()) => {
+                    bail!("A search takes lines by their numbers, as in path:500-, and not counted from the end")
+                }
                 None => match Root::of_document(entry, workspace, readers).await? {
                     Some(document) => document,
                     None => Root::on_disk(entry, workspace)?,

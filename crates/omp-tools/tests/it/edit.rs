@@ -166,6 +166,8 @@ async fn a_hunk_stays_in_its_scope_and_indents_all_of_its_lines_alike() {
     let file = "def f():\n    x = 1\ndef g():\n    x = 1\n";
     let out_of_order = patched(file, "@@ def g():\n+    # g\n@@ def f():\n-    x = 1\n+    x = 2").await.unwrap();
     assert_eq!(out_of_order, "def f():\n    x = 2\ndef g():\n    # g\n    x = 1\n");
+    let unmarked = patched("def f():\n    return 1\n", "@@\n    return 1\n+def g():\n+    pass").await.unwrap();
+    assert_eq!(unmarked, "def f():\n    return 1\ndef g():\n    pass\n");
     for added in ["c = 3", "    c = 3"] {
         let hunk = format!("@@\n-a = 1\n+a = 5\n b = 2\n+{added}\n return a");
         let edited = patched("def f():\n    a = 1\n    b = 2\n    return a\n", &hunk).await.unwrap();
