@@ -1,13 +1,17 @@
 // Functions that run inside the page. Those that act on an element answer `{problem}` where they cannot.
+// biome-ignore-all lint/correctness/noUnusedVariables: omp appends the call to this text.
 
 const isVisible = (element) => element.checkVisibility({ visibilityProperty: true });
 
 function find(selector) {
   const [, kind, query] = selector.match(/^(text|xpath)[/=](.*)$/s) ?? [];
   if (!kind) return [...document.querySelectorAll(selector)].find(isVisible);
-  if (kind === "xpath") return document.evaluate(query, document, null, XPathResult.FIRST_ORDERED_NODE_TYPE).singleNodeValue;
+  if (kind === "xpath")
+    return document.evaluate(query, document, null, XPathResult.FIRST_ORDERED_NODE_TYPE).singleNodeValue;
   const holds = (element) => element.textContent.includes(query) && isVisible(element);
-  const innermost = [...document.querySelectorAll("body *")].filter((one) => holds(one) && ![...one.children].some(holds));
+  const innermost = [...document.querySelectorAll("body *")].filter(
+    (one) => holds(one) && ![...one.children].some(holds),
+  );
   return innermost.find((element) => element.textContent.trim() === query) ?? innermost[0];
 }
 
@@ -37,7 +41,9 @@ function reveal(element) {
 function area(element) {
   reveal(element);
   const { x, y, width, height } = element.getBoundingClientRect();
-  return width && height ? { x: x + scrollX, y: y + scrollY, width, height } : { problem: "The element is not visible." };
+  return width && height
+    ? { x: x + scrollX, y: y + scrollY, width, height }
+    : { problem: "The element is not visible." };
 }
 
 function point(element) {
@@ -85,7 +91,8 @@ function choose(element, wanted) {
   const options = [...element.options].filter((option) => !option.disabled);
   const named = (name) => options.find(({ value }) => value === name) ?? options.find(({ label }) => label === name);
   const chosen = wanted.map(named);
-  if (chosen.includes(undefined)) return { problem: `The options are: ${options.map(({ label }) => label).join(", ")}` };
+  if (chosen.includes(undefined))
+    return { problem: `The options are: ${options.map(({ label }) => label).join(", ")}` };
   element.selectedIndex = -1;
   for (const option of chosen) option.selected = true;
   announceChange(element);

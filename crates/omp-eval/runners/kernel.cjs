@@ -49,15 +49,23 @@ const tool = new Proxy({}, { get: (_, name) => (name === "then" ? undefined : (a
 Object.assign(globalThis, { tool, display, read, write, print: console.log, require: createRequire(cellFile) });
 
 // Both evaluators keep top-level declarations, allow top-level await, and give `{ value }`.
+function isAboutReturn(error) {
+  return (error?.errors ?? [error]).some((each) => /^(Illegal|Top-level) return/.test(each?.message));
+}
+
 function bunEvaluator() {
   const transpiler = new Bun.Transpiler({ loader: "ts", target: "bun", replMode: true, deadCodeElimination: false });
   const importModuleDynamically = (name) => import(Bun.resolveSync(name, process.cwd()));
-  return (code) =>
-    vm.runInThisContext(transpiler.transformSync(code), {
-      filename: cellFile,
-      breakOnSigint: true,
-      importModuleDynamically,
-    });
+  return (code) => {
+    // As a script it would take a `return` and drop the value; as a module it is refused.
+    try {
+      if (/\breturn\b/.test(code)) new Bun.Transpiler({ loader: "ts" }).transformSync(`${code}\n;export {}`);
+    } catch (error) {
+      if (isAboutReturn(error)) throw error;
+    }
+    const options = { filename: cellFile, breakOnSigint: true, importModuleDynamically };
+    return vm.runInThisContext(transpiler.transformSync(code), options);
+  };
 }
 
 function nodeEvaluator() {
@@ -86,13 +94,12 @@ const evaluateScript = process.versions.bun ? bunEvaluator() : nodeEvaluator();
 
 /** A script cannot `return`, yet models write that. Only an early one needs a function, in which declarations end. */
 async function evaluate(code) {
-  const withoutLast = code.replace(/(^|\n|; *)return +([^{}\n;]+|\{.*\});?\s*$/, "$1($2)");
+  const withoutLast = code.replace(/(^|\n|; *)return +([^{}\n;]+|\{.*\});?\s*$/, "$1;($2\n)");
   for (const attempt of new Set([code, withoutLast])) {
     try {
       return await evaluateScript(attempt);
     } catch (error) {
-      const messages = (error?.errors ?? [error]).map((each) => each?.message);
-      if (!messages.some((message) => /^(Illegal return|Top-level return|Return statements are only)/.test(message))) throw error;
+      if (!isAboutReturn(error)) throw error;
     }
   }
   return evaluateScript(`await (async () => {${code}\n})()`);

@@ -117,6 +117,7 @@ async fn javascript_keeps_declarations_across_awaits_errors_and_interrupts() {
     }
     assert_eq!(bench.run("js", "const kept = await Promise.resolve(41); kept + 1").await.unwrap(), "42");
     assert!(bench.run("js", "const late = await 5; return { late };").await.unwrap().contains("late: 5"));
+    assert_eq!(bench.run("js", "const sum = late\nreturn sum + 1 // done").await.unwrap(), "6");
     assert_eq!(bench.run("js", "if (late) { return 1 }\nreturn 2").await.unwrap(), "1");
     assert!(bench.run("js", "await tool.nothing({})").await.unwrap_err().contains("no tool `nothing`"));
     bench.interrupt("js", "require('node:fs').writeFileSync('ready', ''); while (true) {}").await;
