@@ -75,16 +75,21 @@ pub fn danger(words: &[Word], shell: &Shell<'_>) -> Option<String> {
 /// Such a setting runs its program later, under the user's own git commands.
 fn configures_a_program(words: &[Word]) -> Option<String> {
     const NAMES: &str = "askpass clean cmd command driver external fsmonitor helper hookspath process program smudge \
-        sshcommand textconv editor pager";
+        sshcommand textconv editor pager difffilter gitproxy receivepack uploadpack";
     let arguments = Arguments::new(words, "-f --file --type --comment");
     let operands: Vec<_> = arguments.operands.iter().map(|word| word.text.as_str()).collect();
     let (["set", key, value, ..] | [key, value, ..]) = operands[..] else { return None };
     let lower = key.to_ascii_lowercase();
     let (section, name) = (lower.split_once('.')?.0, lower.rsplit_once('.')?.1);
     let runs = match section {
-        "alias" => value.starts_with('!'),
+        _ if value.starts_with('!') => true,
         "include" | "includeif" => true,
-        _ => listed(NAMES, name) && !listed("true false cat less vi vim nano", value),
+        _ => {
+            (section == "pager" || listed(NAMES, name))
+                && section != "alias"
+                && !value.is_empty()
+                && !listed("true false cat less vi vim nano", value)
+        }
     };
     let only_reads = arguments.options().any(|option| option.starts_with("--get") || option.starts_with("--unset"));
     (runs && !only_reads).then(|| format!("`{key}` decides which programs git runs."))

@@ -119,10 +119,16 @@ fn assigned_secret(text: &str, at: usize) -> Option<Range<usize>> {
     let rest = rest.strip_prefix(['"', '\'']).unwrap_or(rest);
     let value = crate::text::head(rest, MAX_VALUE_BYTES);
     let value = value.split(|c: char| !c.is_ascii_graphic() || "\"'`\\;,".contains(c)).next()?;
+    // In a URL's query, the next parameter follows.
+    let value = if text[..start].ends_with(['?', '&']) { value.split('&').next()? } else { value };
     let is_mixed = value.contains(|c: char| c.is_ascii_digit()) && value.contains(char::is_alphabetic);
     let is_computed = value.starts_with(['$', '%', '.', '~', '=']) || value.contains(['(', '[', '{', '<']);
+    // Caches, buckets and tables have keys too, which are made of words.
+    let is_plainly_secret = ["API", "SECRET", "TOKEN", "PASS"].iter().any(|word| text[start..end].contains(word));
+    let is_telling = is_plainly_secret || value.split(['/', '.']).any(looks_random);
     let from = text.len() - rest.len();
-    (is_mixed && !is_computed && super::sources::could_be_secret(value)).then_some(from..from + value.len())
+    (is_mixed && is_telling && !is_computed && super::sources::could_be_secret(value))
+        .then_some(from..from + value.len())
 }
 
 pub(super) fn private_key_lines(text: &str) -> impl Iterator<Item = &str> {

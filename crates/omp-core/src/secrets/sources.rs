@@ -26,8 +26,8 @@ pub fn has_secret_name(name: &str) -> bool {
     const WORDS: &str = "KEY APIKEY SECRET TOKEN PASSWORD PASSWD PASS PGPASSWORD CREDENTIAL AUTH AUTHORIZATION";
     /// Last words by which a name says something about a secret, and does not hold one.
     const ABOUT: &str = "PATH FILE DIR URL URI SOCK NAME HOST ID PROVIDER DOMAIN ENDPOINT ISSUER AUDIENCE TYPE MODE METHOD \
-        ALGORITHM HEADER PREFIX TTL EXPIRY EXPIRES IN LIFETIME TIMEOUT SECONDS MS LENGTH LIMIT REGION VERSION ENABLED";
-    let name = name.to_ascii_uppercase();
+        ALGORITHM PREFIX TTL EXPIRY EXPIRES LIFETIME TIMEOUT SECONDS MS LENGTH LIMIT REGION VERSION ENABLED";
+    let name = name.to_ascii_uppercase().replace("_EXPIRES_IN", "_EXPIRES");
     let words: Vec<_> = name.split(['_', '-']).collect();
     WORDS.split(' ').any(|word| words.contains(&word)) && !ABOUT.split(' ').any(|word| words.last() == Some(&word))
 }

@@ -202,6 +202,8 @@ fn a_settings_file_named_on_the_command_line_and_gits_programs_are_protected() {
         (write("~/.gitconfig", "[core]"), true),
         (bash("git config core.hooksPath hooks"), true),
         (bash("git config set --global alias.st '!sh x'"), true),
+        (bash("git config pager.log ./x.sh"), true),
+        (bash("git config core.pager ''"), false),
         (bash("git config core.hooksPath"), false),
         (bash("git config --unset core.hooksPath hooks"), false),
         (bash("git config user.name Ada && git config alias.st status && git config core.pager cat"), false),
@@ -217,7 +219,8 @@ fn keys_in_files_that_omp_never_loads_are_masked_and_code_is_left_alone() {
         json!({ "command": "x", "enabled": false, "env": { "ACME_TOKEN": "inMcpFile-abc", "MODE": "ReadOnlyMode" } });
     project.write(project.home.join(".omp/agent/mcp.json"), json!({ "mcpServers": { "acme": server } }).to_string());
     project.write("api/.env", format!("export STRIPE_SECRET_KEY={KEY}\r\nDB_PASSWORD='hunter2hunter2'\r\n"));
-    let code = "CACHE_KEY = \"users-v2-index\"\nTOKEN=$(cat token-file-2)\nKEY_PATH=keys/2024.pem\nMONKEY=banana1234";
+    let code = "CACHE_KEY = \"users-v2-index\"\nTOKEN=$(cat token-file-2)\nKEY_PATH=keys/2024.pem\nMONKEY=banana1234\n\
+        S3_KEY=exports/2024/report.csv\ncurl host?API_KEY=demo&page=2";
     project.write("code.sh", code);
     let padding = format!("{}\n", "x".repeat(99)).repeat(50_000);
     project.write("large.log", format!("{} ghp_{}\n{padding}", "y".repeat(3980), "A1b2".repeat(9)));
