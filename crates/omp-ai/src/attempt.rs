@@ -5,12 +5,15 @@ use crate::{
     auth::{Access, set_header},
     fault::{Cause, Fault},
     history, http, schema,
-    wire::{Assembler, Decoder, Prompt, Retention, Sampling},
+    wire::{Assembler, Decoder, Prompt, Retention},
 };
 use omp_core::{AssistantMessage, StopReason, ToolSpec, settings};
 use reqwest::{Response, header::HeaderMap};
 use std::{borrow::Cow, sync::Arc, time::Duration};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::{Instant, timeout, timeout_at},
+};
 use tokio_util::sync::CancellationToken;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -52,6 +55,7 @@ impl Models {
         let mut stream = Stream { opening: Some(reply.message.clone()), reply, observer, cancel };
         let (first_event, idle) = self.patience(&model);
         let mut access = Access::default();
+        let _place = cancel.run_until_cancelled(self.take_place(&model.provider)).await;
         let sending = self.send(request, &mut access, image_budget, first_event, stream.observer);
         let fault = match cancel.run_until_cancelled(sending).await {
             Some(Ok(response)) => stream.read(response, &model, first_event, idle).await.err(),
@@ -89,10 +93,13 @@ impl Models {
             request.system = masked.into();
         }
         let (tools, tier) = (self.adapted(&request.tools), self.service_tier(request));
-        let turns = history::repair(&request.messages, &request.model, image_budget);
-        let (retention, sampling) = (self.retention(), Sampling::of(&self.config.settings));
+        let mut turns = history::repair(&request.messages, &request.model, image_budget);
+        let (retention, settings) = (self.retention(), &self.config.settings);
+        if settings.get(&settings::BLOCK_IMAGES) {
+            history::block_images(&mut turns);
+        }
         let mut encoded =
-            Prompt::new(request, &access.target, turns, &tools, retention, tier.as_deref(), sampling).encode();
+            Prompt::new(request, &access.target, turns, &tools, retention, tier.as_deref(), settings).encode();
         if let Some(body) = observer.replace_body(&encoded.body).await {
             encoded.body = body.to_string().into_bytes();
         }
@@ -122,6 +129,14 @@ impl Models {
         let body = timeout(TRAILER_PATIENCE, http::read_body(&mut response, MAX_ERROR_BYTES)).await;
         let body = body.ok().and_then(Result::ok).unwrap_or_default();
         Err(Fault::of_response(response.status().as_u16(), response.headers(), &String::from_utf8_lossy(&body)))
+    }
+
+    /// Waits until the provider has fewer requests open than the user allows it.
+    async fn take_place(&self, provider: &str) -> Option<OwnedSemaphorePermit> {
+        let limit = self.config.settings.get(&settings::MAX_IN_FLIGHT).remove(provider).filter(|limit| *limit > 0)?;
+        let places = || Arc::new(Semaphore::new(limit.min(Semaphore::MAX_PERMITS)));
+        let places = self.places.lock().entry(provider.to_owned()).or_insert_with(places).clone();
+        places.acquire_owned().await.ok()
     }
 
     fn adapted(&self, tools: &Arc<[ToolSpec]>) -> Arc<[ToolSpec]> {

@@ -208,24 +208,33 @@ fn parts<'a>(content: &'a [Content], model: &Model) -> Vec<Part<'a>> {
     content.iter().filter_map(part).collect()
 }
 
+fn images<'t, 'a>(turns: &'t mut [Turn<'a>]) -> impl Iterator<Item = &'t mut Part<'a>> {
+    let of_user = turns.iter_mut().filter_map(|turn| match turn {
+        Turn::User { results, parts } => Some(results.iter_mut().flat_map(|result| &mut result.parts).chain(parts)),
+        Turn::Assistant { .. } => None,
+    });
+    of_user.flatten().filter(|part| part.is_image())
+}
+
+pub fn block_images(turns: &mut [Turn]) {
+    images(turns).for_each(|image| *image = Part::Text("[image left out: the user's settings send none]"));
+}
+
 /// Drops the oldest images, half the allowance at a time, so that the prompt cache breaks seldom.
 fn shed_images(turns: &mut [Turn], budget: usize) {
     let (mut kept, mut bytes) = (VecDeque::new(), 0);
-    for turn in turns {
-        let Turn::User { results, parts } = turn else { continue };
-        for part in results.iter_mut().flat_map(|result| &mut result.parts).chain(parts) {
-            let Part::Image { data, .. } = *part else { continue };
-            bytes += data.len();
-            kept.push_back((part, data.len()));
-            if bytes <= budget && kept.len() <= MAX_IMAGES {
-                continue;
-            }
-            while (bytes > budget || kept.len() > MAX_IMAGES / 2 || bytes > budget / 2 && kept.len() > 1)
-                && let Some((oldest, size)) = kept.pop_front()
-            {
-                *oldest = Part::Text("[image left out to keep the request small; read it again if you need it]");
-                bytes -= size;
-            }
+    for part in images(turns) {
+        let Part::Image { data, .. } = *part else { continue };
+        bytes += data.len();
+        kept.push_back((part, data.len()));
+        if bytes <= budget && kept.len() <= MAX_IMAGES {
+            continue;
+        }
+        while (bytes > budget || kept.len() > MAX_IMAGES / 2 || bytes > budget / 2 && kept.len() > 1)
+            && let Some((oldest, size)) = kept.pop_front()
+        {
+            *oldest = Part::Text("[image left out to keep the request small; read it again if you need it]");
+            bytes -= size;
         }
     }
 }

@@ -36,6 +36,8 @@ pub struct Models {
     pub(crate) reached: Mutex<HashSet<String>>,
     /// By session and provider, the bytes of images that got through after a request was too large.
     pub(crate) image_budgets: Mutex<HashMap<(String, String), usize>>,
+    /// For the providers that may have only so many requests open.
+    pub(crate) places: Mutex<HashMap<String, Arc<tokio::sync::Semaphore>>>,
     pub(crate) last_tools: Mutex<Option<AdaptedTools>>,
 }
 
@@ -55,6 +57,7 @@ impl Models {
             unreachable: Mutex::default(),
             reached: Mutex::default(),
             image_budgets: Mutex::default(),
+            places: Mutex::default(),
             last_tools: Mutex::default(),
         };
         for (name, definition) in custom {

@@ -16,6 +16,7 @@ function find(selector) {
 }
 
 const exists = (selector) => Boolean(find(selector));
+// biome-ignore lint/performance/useDomNodeTextContent: only text that is rendered counts.
 const shows = (text) => Boolean(document.body?.innerText.includes(text));
 const isAt = (part) => location.href.includes(part);
 

@@ -156,7 +156,9 @@ impl Agent {
     /// Gives the agent a person to ask: for approvals, and through the `ask` tool.
     pub fn attach_ui(&self, ui: Arc<dyn Ui>) {
         self.session.set_ui(ui);
-        self.session.set_tools("ask", vec![omp_tools::ask_tool()]);
+        if self.session.config().settings.get(&settings::ASK_ENABLED) {
+            self.session.set_tools("ask", vec![omp_tools::ask_tool()]);
+        }
     }
 
     /// Sends a prompt or runs a slash command, waits until all of its work is done, and returns the answer.

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use async_trait::async_trait;
 use omp_core::{
     AssistantMessage, Content, Message,
-    settings::{LOOP_GUARD, LOOP_GUARD_THRESHOLD},
+    settings::{LOOP_GUARD, LOOP_GUARD_EXEMPT, LOOP_GUARD_THRESHOLD},
     tool::STILL_WAITING,
 };
 use parking_lot::Mutex;
@@ -53,7 +53,8 @@ impl Hook for LoopGuard {
         let settings = &session.config().settings;
         let names: Vec<_> = reply.tool_calls().map(|call| crate::gate::unwrap_dispatch(call).0).collect();
         let waited = |it: &Arc<Message>| matches!(&**it, Message::ToolResult(it) if it.details[STILL_WAITING] == true);
-        if !settings.get(&LOOP_GUARD) || results.is_empty() || results.iter().any(waited) {
+        let exempt = settings.get(&LOOP_GUARD_EXEMPT);
+        if !settings.get(&LOOP_GUARD) || names.iter().all(|name| exempt.contains(name)) || results.iter().any(waited) {
             return Ok(true);
         }
         let threshold = settings.get(&LOOP_GUARD_THRESHOLD).max(2) as usize;

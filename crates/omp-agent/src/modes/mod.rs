@@ -5,7 +5,7 @@ mod goal;
 mod plan;
 mod repeat;
 
-pub use plan::{is_planning, set_planning};
+pub use plan::{is_planning, plan_if_usual, set_planning};
 
 use crate::{Hook, Session};
 use std::sync::Arc;

@@ -1,12 +1,13 @@
 //! `/plan`: the model investigates and proposes; nothing changes until the user approves.
 
 use super::mode;
-use crate::{Call, Delivery, Hook, Outcome, Session, SlashCommand};
+use crate::{Call, Delivery, Hook, Outcome, Prompt, Session, SlashCommand};
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use omp_ai::Selected;
 use omp_core::{
     Level, Message,
+    settings::PLAN_AT_START,
     tool::Access,
     ui::{Choice, Input, Select},
 };
@@ -56,6 +57,22 @@ pub(super) fn command() -> SlashCommand {
 
 pub fn is_planning(session: &Session) -> bool {
     mode::<Plan>(session).is_on()
+}
+
+/// Switches plan mode on in a session that has just begun, if the settings ask for that. One that has a parent carries
+/// on other work, such as an approved plan.
+pub async fn plan_if_usual(session: &Session) -> Result<()> {
+    let is_fresh = |log: &omp_session::Log| {
+        log.branch().items.is_empty()
+            && !log.branch().custom.contains_key(STATE)
+            && log.header().parent_session.is_none()
+    };
+    let is_usual = session.config().settings.get(&PLAN_AT_START) && session.ui().is_interactive();
+    if is_usual && session.model().is_some() && session.with_log(is_fresh) {
+        set_planning(session, true).await
+    } else {
+        Ok(())
+    }
 }
 
 /// Switches plan mode on, or off with no plan approved.
@@ -178,8 +195,16 @@ impl Hook for Plan {
         Ok(Some(Arc::new(Inherited(self))))
     }
 
+    async fn on_input(&self, session: &Session, _: &mut Prompt) -> Result<bool> {
+        // Not every front end has its dialogs or its model when the session starts.
+        plan_if_usual(session).await.map(|()| true)
+    }
+
     async fn on_switch(&self, session: &Session) {
         self.restore(session);
+        if let Err(error) = plan_if_usual(session).await {
+            session.notify(Level::Warning, format!("{error:#}"));
+        }
     }
 
     async fn before_request(&self, session: &Session, _: &CancellationToken) -> Result<()> {

@@ -23,8 +23,12 @@ use crate::{
 };
 use json::Json;
 use omp_core::json::{replace_lone_surrogates, string};
-use omp_core::{ThinkingLevel, ToolSpec, text};
-pub use sampling::Sampling;
+use omp_core::{
+    ThinkingLevel, ToolSpec,
+    settings::{Settings, THINKING_BUDGETS},
+    text,
+};
+use sampling::Sampling;
 use serde::Deserialize;
 use serde_json::Value;
 use std::borrow::Cow;
@@ -54,6 +58,8 @@ pub struct Prompt<'a> {
     force_tool: Option<Cow<'a, str>>,
     /// `None` asks for no thinking.
     effort: Option<ThinkingLevel>,
+    /// The tokens that `effort` stands for.
+    budget: u64,
     max_tokens: u64,
     service_tier: Option<&'a str>,
     cache_key: Option<&'a str>,
@@ -78,7 +84,7 @@ impl<'a> Prompt<'a> {
         tools: &'a [ToolSpec],
         retention: Retention,
         service_tier: Option<&'a str>,
-        sampling: Sampling,
+        settings: &Settings,
     ) -> Self {
         let model = &*request.model;
         let level = model.clamp_thinking(request.thinking);
@@ -92,8 +98,10 @@ impl<'a> Prompt<'a> {
         });
         let (text, images) = size_of(&turns);
         let text = text + request.system.len() + tools.len() * 1000;
+        let chosen = |level: ThinkingLevel| settings.get(&THINKING_BUDGETS).remove(level.name());
+        let budget = effort.map_or(0, |level| chosen(level).unwrap_or(usual_budget(level)));
         // Thinking counts against the limit, and a caller's limit is meant for the answer.
-        let wanted = request.max_tokens.map_or(u64::MAX, |limit| limit.saturating_add(effort.map_or(0, usual_budget)));
+        let wanted = request.max_tokens.map_or(u64::MAX, |limit| limit.saturating_add(budget));
         // Some servers refuse a limit that does not fit beside the prompt.
         let room = model.context_window.saturating_sub(text as u64 / 3).max(model.context_window / 8);
         Self {
@@ -110,7 +118,8 @@ impl<'a> Prompt<'a> {
             cache_key: Some(text::head(&request.session_id, 64))
                 .filter(|key| !key.is_empty() && retention != Retention::None),
             retention,
-            sampling,
+            sampling: Sampling::of(settings),
+            budget,
             bytes: text + text / 4 + images + 1000,
         }
     }
@@ -165,7 +174,7 @@ impl<'a> Prompt<'a> {
 
     /// Tokens to think with, for the models that take a number. A quarter of the limit stays for the answer.
     fn thinking_budget(&self) -> Option<u64> {
-        Some(usual_budget(self.effort?).min(self.max_tokens / 4 * 3)).filter(|budget| *budget >= 1024)
+        self.effort.map(|_| self.budget.min(self.max_tokens / 4 * 3)).filter(|budget| *budget >= 1024)
     }
 
     /// The turns at whose ends the cache is written: the last, and the one where the request before ended.

@@ -202,3 +202,12 @@ async fn a_session_remembers_how_many_images_were_too_many() {
     let counts: Vec<_> = rig.server.requests().iter().map(|sent| sent.raw.matches(PIXEL).count()).collect();
     assert!(counts[1] < 8 && counts == [8, counts[1], counts[1], 8], "{counts:?}");
 }
+
+#[tokio::test]
+async fn settings_can_block_images_and_size_the_thinking() {
+    let rig = Rig::with(serde_json::json!({"images": {"blockImages": true}, "thinkingBudgets": {"high": 3000}}));
+    rig.send(rig.request("anthropic/claude-haiku-4-5", vec![Message::user(vec![image()])]).await).await;
+    let sent = rig.server.last();
+    assert!(!sent.raw.contains(PIXEL) && sent.raw.contains("image left out"));
+    assert_eq!(sent.body["thinking"]["budget_tokens"], 3000);
+}

@@ -110,3 +110,18 @@ async fn a_stream_that_only_opens_or_only_keeps_alive_is_given_up() {
         assert!(rig.error("chat/main").await.contains("stalled"), "{setting}");
     }
 }
+
+#[tokio::test]
+async fn a_request_past_a_providers_limit_waits_for_the_one_before() {
+    let rig = Rig::with(
+        json!({"providers": {"maxInFlightRequests": {"chat": 1}, "streamIdleTimeoutSeconds": 0.2}, "retry": {"maxRetries": 0}}),
+    );
+    rig.server.script([Reply::say("STUCK").stall_after("STUCK")]);
+    let ended = std::cell::RefCell::new(Vec::new());
+    let ask = async || {
+        let failure = rig.ask("chat/main").await.failure;
+        ended.borrow_mut().push(failure);
+    };
+    tokio::join!(ask(), ask());
+    assert_eq!(ended.take(), [Some(Failure::Other), None]);
+}

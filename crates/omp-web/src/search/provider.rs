@@ -76,7 +76,8 @@ impl Provider {
     pub fn in_order(config: &Config) -> Vec<Self> {
         let listed = |names: Vec<String>| names.iter().filter_map(|name| Self::named(name)).collect::<Vec<_>>();
         let preferred = listed(config.settings.get(&settings::WEB_SEARCH_ORDER));
-        let excluded = listed(config.settings.get(&settings::WEB_SEARCH_EXCLUDE));
+        let mut excluded = listed(config.settings.get(&settings::WEB_SEARCH_EXCLUDE));
+        excluded.extend((!config.settings.get(&settings::EXA_ENABLED)).then_some(Self::Exa));
         let mut providers: Vec<_> = Self::ALL.into_iter().filter(|provider| !excluded.contains(provider)).collect();
         providers.sort_by_key(|provider| preferred.iter().position(|first| first == provider).unwrap_or(usize::MAX));
         providers

@@ -83,7 +83,8 @@ async fn get_ready(launch: Launch, remote: Remote) -> Result<()> {
     }
     let picked = launch.pick_history().await;
     remote.run(|app| app.report_failure(picked));
-    launch.agent.ready().await
+    launch.agent.ready().await?;
+    omp_agent::modes::plan_if_usual(session).await
 }
 
 impl App {

@@ -82,7 +82,8 @@ fn polling_is_a_loop_and_waiting_for_what_still_runs_is_none() {
         assert!(project.try_run(&["-p", "go"]).stderr.contains("repeated the same call"), "{tool} {op}");
     }
     let project = project();
-    project.configure(json!({ "model": { "toolCallLoopGuard": { "threshold": 2 } } }));
+    project.configure(json!({ "model": { "toolCallLoopGuard": { "threshold": 2, "exemptTools": ["glob"] } } }));
+    project.results_of(&[], vec![Reply::call("glob", json!({ "path": "*" })); 5]);
     let start = Reply::call("bash", json!({ "command": "sleep 600", "async": true }));
     let wait = Reply::call("jobs", json!({ "op": "wait", "id": 1, "timeout": 1 }));
     project.results_of(&[], [start, wait.clone(), wait]);

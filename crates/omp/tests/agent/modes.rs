@@ -84,3 +84,16 @@ fn a_loop_takes_a_unit_as_a_word_of_its_own() {
     project.run(&["-p", "/loop 1 second again"]);
     assert!(project.model.last().user().starts_with("again"));
 }
+
+#[test]
+fn sessions_begin_in_plan_mode_if_that_is_set_and_someone_can_approve() {
+    let project = project();
+    project.configure(json!({ "plan": { "defaultOnStartup": true }, "ask": { "enabled": false } }));
+    project.results_of(&[], [bash("touch by-script")]);
+    project.model.script([bash("touch by-host")]);
+    let mut omp = project.spawn(&["--mode", "rpc"]);
+    omp.send(json!({ "type": "prompt", "message": "go" }));
+    omp.expect(|frame| frame["method"] == "select");
+    assert!(project.has("by-script") && !project.has("by-host"));
+    assert!(!project.model.last().tool_names().contains(&"ask".to_owned()));
+}

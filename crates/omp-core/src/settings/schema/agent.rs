@@ -26,6 +26,9 @@ settings! {
         "Nudge, then stop, a model that repeats one call with the same result";
     LOOP_GUARD_THRESHOLD: u32 = "model.toolCallLoopGuard.threshold", Number, "5", Trusted,
         "Repeats before the nudge; twice as many stop the run";
+    LOOP_GUARD_EXEMPT: Vec<String> = "model.toolCallLoopGuard.exemptTools", List, "[]", Trusted, "Tools that may repeat without end";
+    PLAN_AT_START: bool = "plan.defaultOnStartup", Boolean, "false", Tightening(super::safety::only_on),
+        "Begin each new session in plan mode, where there is someone to approve a plan";
     COMPACTION_ENABLED: bool = "compaction.enabled", Boolean, "true", Anywhere,
         "Make room by itself before the context window fills";
     COMPACTION_KEEP_RECENT: u64 = "compaction.keepRecentTokens", Number, "20000", Anywhere,

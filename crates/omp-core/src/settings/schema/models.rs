@@ -26,6 +26,11 @@ settings! {
         "Seconds to wait for a reply to start; -1 is 300, or 1800 for a server on this machine; 0 is no limit";
     IDLE_TIMEOUT: f64 = "providers.streamIdleTimeoutSeconds", Number, "-1", Anywhere,
         "Seconds of silence after which a reply counts as stalled; -1 is as long as for its start; 0 is no limit";
+    MAX_IN_FLIGHT: BTreeMap<String, usize> = "providers.maxInFlightRequests", Record, "{}", Trusted,
+        "By provider, how many requests this process has open at once; the others wait";
+    BLOCK_IMAGES: bool = "images.blockImages", Boolean, "false", Tightening(super::safety::only_on), "Send no image to any provider";
+    THINKING_BUDGETS: BTreeMap<String, u64> = "thinkingBudgets", Record, "{}", Trusted,
+        "By level, the tokens to think with, for models that take a number; by default 1,024 at `minimal`, doubling with each";
     TEMPERATURE: f64 = "temperature", Number, "-1", Anywhere, "How freely the model samples; -1 leaves it to the provider";
     TOP_P: f64 = "topP", Number, "-1", Anywhere, "Sample from the likeliest tokens that add up to this share; -1 leaves it to the provider";
     TOP_K: f64 = "topK", Number, "-1", Anywhere, "Sample from this many of the likeliest tokens; -1 leaves it to the provider";

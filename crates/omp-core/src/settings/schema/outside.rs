@@ -7,6 +7,7 @@ settings! {
     WEB_SEARCH_ENABLED: bool = "web_search.enabled", Boolean, "true", Tightening(only_off), "Offer the `web_search` tool";
     WEB_SEARCH_ORDER: Vec<String> = "providers.webSearchOrder", List, "[]", Trusted, "The search providers to try first";
     WEB_SEARCH_EXCLUDE: Vec<String> = "providers.webSearchExclude", List, "[]", Trusted, "Search providers that are never used";
+    EXA_ENABLED: bool = "exa.enabled", Boolean, "true", Trusted, "Off excludes Exa from the search providers";
     WEB_SEARCH_TIMEOUT: u64 = "providers.webSearchTimeoutSeconds", Number, "60", Anywhere,
         "Seconds that a search provider has before the next is tried, at most 300";
     WEB_SEARCH_ENDPOINTS: BTreeMap<String, String> = "web_search.endpoints", Record, "{}", Trusted,

@@ -69,7 +69,7 @@ settings! {
     MAX_COST: f64 = "budget.maxCost", Number, "0", Trusted, "US dollars that one run of omp may spend, subagents included; 0 is no limit";
 }
 
-fn only_on(_: &Value, project: &Value) -> Option<Value> {
+pub(super) fn only_on(_: &Value, project: &Value) -> Option<Value> {
     (*project == true).then(|| project.clone())
 }
 

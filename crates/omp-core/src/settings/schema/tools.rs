@@ -10,6 +10,7 @@ settings! {
     GREP_ENABLED: bool = "grep.enabled", Boolean, "true", Anywhere, "Offer the `grep` tool";
     GLOB_ENABLED: bool = "glob.enabled", Boolean, "true", Anywhere, "Offer the `glob` tool";
     TODO_ENABLED: bool = "todo.enabled", Boolean, "true", Anywhere, "Offer the `todo` tool";
+    ASK_ENABLED: bool = "ask.enabled", Boolean, "true", Anywhere, "Offer the `ask` tool, where there is someone to answer";
     AST_GREP_ENABLED: bool = "astGrep.enabled", Boolean, "true", Anywhere, "Offer the `ast_grep` tool";
     AST_EDIT_ENABLED: bool = "astEdit.enabled", Boolean, "true", Anywhere, "Offer the `ast_edit` tool";
     SHELL_PATH: Option<String> = "shellPath", Text, "null", Trusted, "The bash to run; by default the one on PATH";
