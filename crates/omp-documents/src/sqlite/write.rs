@@ -27,6 +27,7 @@ pub fn change_row(target: &Target, content: &str) -> Result<String> {
     let is_deletion = key.is_some() && content.trim().is_empty();
     let fields: Map<_, _> = if is_deletion { Map::new() } else { serde_json::from_str(content).with_context(usage)? };
 
+    ensure!(target.path.is_file(), "there is no such database, and write makes none");
     let wal = target.path.with_file_name(format!("{}-wal", target.path.file_name().unwrap_or_default().display()));
     let has_wal = || wal.metadata().is_ok_and(|wal| wal.len() > 0);
     ensure!(

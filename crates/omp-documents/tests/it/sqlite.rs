@@ -54,7 +54,7 @@ async fn write_inserts_updates_and_deletes_one_row_or_changes_nothing() {
         ("shop.db:users:7", r#"{"name": []}"#, "must be a string"),
         ("shop.db:users", "", "JSON object"),
         ("shop.db:users?where=1", "{}", "JSON object"),
-        ("absent.db:users", "{}", "Cannot change absent.db"),
+        ("absent.db:users", "{}", "no such database"),
     ] {
         assert!(shop.write(path, content).await.unwrap_err().contains(said) && !shop.path(path).exists(), "{path}");
     }
