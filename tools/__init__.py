@@ -1,0 +1,1 @@
+"""Scripts for work on omp itself."""
