@@ -28,6 +28,7 @@ use crate::theme::Appearance;
 
 /// Output that may wait for a terminal that has stopped reading. Frames stop long before; see [`Terminal::is_behind`].
 const MAX_BACKLOG: usize = 32 << 20;
+const USUAL_BACKLOG: usize = 64 << 10;
 /// How long giving the terminal back waits for it to take more output.
 const FLUSH_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -232,5 +233,19 @@ fn drain(mut device: &File, backlog: &mut VecDeque<u8>) -> io::Result<()> {
             Err(_) => backlog.clear(),
         }
     }
+    // One burst of output would otherwise keep its megabytes for as long as omp runs.
+    backlog.shrink_to(USUAL_BACKLOG);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_burst_of_output_leaves_no_large_buffer_behind() {
+        let mut backlog = VecDeque::from(vec![b'x'; 4 << 20]);
+        drain(&File::options().write(true).open("/dev/null").unwrap(), &mut backlog).unwrap();
+        assert!(backlog.is_empty() && backlog.capacity() < 1 << 20);
+    }
 }
